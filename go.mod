@@ -1,0 +1,3 @@
+module github.com/pixonce/pixonce
+
+go 1.26.0

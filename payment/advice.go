@@ -1,0 +1,59 @@
+package payment
+
+const checkStatement = " Check the provider's statement, then resolve as paid or not_paid."
+
+var (
+	verdicts   = []Action{Paid, NotPaid}
+	placements = []Action{Assign, Dismiss}
+	dismissal  = []Action{Dismiss}
+)
+
+var caseGuide = map[CaseType]struct {
+	actions []Action
+	advice  string
+}{
+	CaseStuck: {[]Action{Paid, NotPaid, Dismiss},
+		"The provider has not settled this yet, and pixonce keeps asking. Wait, or ask the provider's support; do not pay it again."},
+	CaseRecordMismatch: {verdicts,
+		"The provider's record under this key has another amount or payee, or is already booked elsewhere." + checkStatement},
+	CaseRefusedInDoubt: {verdicts,
+		"The provider refused a resend, but an earlier send may still pay." + checkStatement},
+	CaseFailedInDoubt: {verdicts,
+		"The provider says that one send failed, but another may still pay." + checkStatement},
+	CaseKeyMemoryPassed: {verdicts,
+		"The provider may have forgotten this key, so sending again could pay twice." + checkStatement},
+	CaseFailedAfterPaid: {dismissal,
+		"The provider now reports a failure for an operation that succeeded. Ask it which is true, correct the wallet with a transfer if need be, then dismiss."},
+	CaseUnmatchedPix: {placements,
+		"A Pix arrived for no deposit, and is in @suspense. Assign it to a wallet, or refund it."},
+	CaseWrongAmount: {placements,
+		"A charge was paid with another amount, which is in @suspense. Assign it to a wallet, or refund it."},
+	CaseWrongPayer: {placements,
+		"A charge was paid by someone other than its taxId; the money is in @suspense. Assign it to a wallet, or refund it."},
+	CaseSecondPix: {placements,
+		"Money moved a second time for one operation, and is booked to @suspense. Assign it to a wallet, or refund it if it came in."},
+	CasePaidAfterFailed: {placements,
+		"Money moved for an operation that had failed or been cancelled, and is booked to @suspense. Assign it to the wallet that it belongs to."},
+	CaseUnmatchedPayout: {placements,
+		"Money left the account for no operation of ours, and is booked to @suspense. Find out who sent it, then assign it to a wallet or @business."},
+	CaseUnmatchedReturn: {placements,
+		"A return is parked in @suspense until its original or its refund links it. If neither comes, assign it to a wallet."},
+	CaseUnrequestedReturn: {dismissal,
+		"A Pix was sent back without our asking, as after a fraud claim, and its wallet was debited. Settle that with its owner, then dismiss."},
+	CaseAmountConflict: {dismissal,
+		"The provider reported another amount for a movement that is already booked. Check its statement, correct the wallet with a transfer if need be, then dismiss."},
+	CaseUnreadableMessage: {dismissal,
+		"The provider sent something that pixonce could not read, and nothing was booked from it. Read the evidence, run a reconciliation, then dismiss."},
+	CaseProviderDown: {dismissal,
+		"The provider is not answering, or refuses our credentials. Operations wait with their holds, and go on by themselves once it answers."},
+	CaseProviderNoBalance: {dismissal,
+		"The account at the provider lacks funds. Top it up, and the waiting payments go on by themselves."},
+	CaseBalanceDrift: {placements,
+		"The provider's balance has moved by an amount that no movement explains, such as a fee or a top-up. Assign it to @business or a wallet, or dismiss it."},
+}
+
+// Advice says what a case of this type means and what to do about it.
+func (t CaseType) Advice() string { return caseGuide[t].advice }
+
+// Actions lists what an admin may do with a case of this type.
+func (t CaseType) Actions() []Action { return caseGuide[t].actions }
