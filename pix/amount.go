@@ -52,6 +52,9 @@ func ParseReais(text string) (Amount, error) {
 	if err := checkUnsigned(text); err != nil {
 		return 0, err
 	}
+	if strings.ContainsAny(text, " \u00a0\u202f") {
+		return parseSpaced(text)
+	}
 	last := strings.LastIndexAny(text, ".,")
 	if last < 0 {
 		return fromDigits(text, "0")
@@ -72,6 +75,17 @@ func ParseReais(text string) (Amount, error) {
 		return 0, err
 	}
 	return fromDigits(reais, decimals)
+}
+
+// parseSpaced reads thousands that are set apart by spaces, as in "1 234,56".
+func parseSpaced(text string) (Amount, error) {
+	text = strings.Replace(strings.Join(strings.Fields(text), " "), ",", ".", 1)
+	whole, _, _ := strings.Cut(text, ".")
+	reais, err := ungroup(whole, " ")
+	if err != nil {
+		return 0, err
+	}
+	return ParseDecimal(reais + text[len(whole):])
 }
 
 func checkUnsigned(text string) error {

@@ -1,0 +1,38 @@
+package pix_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/pixonce/pixonce/pix"
+)
+
+func TestEndToEndIDIsOpaque(t *testing.T) {
+	for text, standard := range map[string]bool{
+		"E9040088820210128000800123873170":  true,
+		"D12345678202009091000abcde123456":  true,
+		"E9040088820211328000800123873170":  false,
+		"e9040088820210128000800123873170":  false,
+		"Efa8df7c628cf43d2af424696ea0c6444": false,
+		"x":                                 false,
+	} {
+		if id, err := pix.ParseEndToEndID(text); err != nil || string(id) != text || id.Standard() != standard {
+			t.Errorf("%s gives %s, %v, standard %t", text, id, err, id.Standard())
+		}
+	}
+	checkParser(t, pix.ParseEndToEndID, nil, map[string][]string{"1 to 64": {"", "E1 2", "E1-2", "É12", strings.Repeat("a", 65)}})
+}
+
+func TestNewEndToEndIDsAreStandardAndDistinct(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		at := time.Unix(rapid.Int64Range(0, 1<<33).Draw(t, "time"), 0)
+		a, b := rapid.Uint64().Draw(t, "a"), rapid.Uint64().Draw(t, "b")
+		first, second := pix.NewEndToEndID('E', "360305", at, a), pix.NewEndToEndID('E', "360305", at, b)
+		if !first.Standard() || (first == second) != (a == b) {
+			t.Fatalf("got %s and %s", first, second)
+		}
+	})
+}

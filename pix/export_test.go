@@ -1,0 +1,3 @@
+package pix
+
+var Checksum = checksum
