@@ -39,7 +39,11 @@ func (r *rowReader) key(text string) error {
 			return err
 		}
 		if declared == eitherTaxID {
-			if declared = pix.KeyCNPJ; len(id) == cpfLength || isCPF(id) {
+			whose, err := pix.ParseTaxID(id)
+			if err != nil {
+				return err
+			}
+			if declared = pix.KeyCNPJ; whose.IsCPF() {
 				declared = pix.KeyCPF
 			}
 		}

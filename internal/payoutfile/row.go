@@ -71,7 +71,7 @@ func unguard(text string) string {
 // damage reports a cell whose content a spreadsheet has destroyed.
 func damage(name field, text string) error {
 	switch {
-	case strings.HasPrefix(text, markPrefix):
+	case text == markUncalculated || text == markDate || text == markRounded || text == markMerged:
 		return errors.New(strings.TrimPrefix(text, markPrefix))
 	case strings.HasPrefix(text, "#") && formulaError.MatchString(text):
 		return errors.New("the cell holds a spreadsheet error instead of a value")
@@ -96,16 +96,30 @@ func (r *rowReader) id(text string) error {
 	if key, err := pix.ParseKey(text, pix.KeyEVP); err == nil && len(text) == len(key.Value) {
 		text = key.Value // Both spellings of a UUID are one operation.
 	}
-	holds := func(value string) bool { return value != "" && strings.Contains(text, value) }
 	switch {
 	case text == "00000000-0000-0000-0000-000000000000":
 		return errors.New("the nil UUID is not an id")
-	case holds(strings.TrimPrefix(r.row.PixKey, "+")) || holds(r.row.TaxID),
+	case holds(text, strings.TrimPrefix(r.row.PixKey, "+55")), holds(text, r.row.TaxID),
 		strings.Contains(text, ".") && punctuatedCPF.MatchString(text):
 		return errPersonalID
 	}
 	r.row.ExternalID = text
 	return nil
+}
+
+// holds ignores case and punctuation, and a value so short that it would match by chance.
+func holds(id, value string) bool {
+	const shortestTelling = 10
+	bare := func(text string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, text)
+	}
+	value = bare(value)
+	return len(value) >= shortestTelling && strings.Contains(bare(id), value)
 }
 
 func (r *rowReader) wallet(text string) error {

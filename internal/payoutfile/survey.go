@@ -17,7 +17,7 @@ import (
 // quietly, which would drop payments. The survey reads the sheet's XML for both.
 
 // A mark stands in for a cell whose stored value is not what its author sees.
-// It is an error only in a column that is read. No file's own text holds a NUL.
+// It is an error only in a column that is read.
 const (
 	markPrefix       = "\x00"
 	markUncalculated = markPrefix + "the cell's formula has no saved result: open the file in a spreadsheet and save it again"
@@ -138,6 +138,12 @@ func (s *surveyor) endCell() error {
 		text = markDate
 	case c.kind == "b" && c.value != "": // Stored as 1 or 0, which would pass for an amount.
 		text = strings.ToUpper(strconv.FormatBool(c.value != "0"))
+	case c.kind == "s" && c.value != "":
+		index, err := strconv.ParseUint(strings.TrimSpace(c.value), 10, 31)
+		if err != nil {
+			return errNotWorkbook
+		}
+		s.book.stringsNeeded = max(s.book.stringsNeeded, int(index)+1)
 	case numeric:
 		text = numberText(c.value)
 	}

@@ -91,9 +91,7 @@ func (t *table) add(r record, last bool) {
 
 // misalignment explains cells that cannot be under the titles meant for them.
 func (h header) misalignment(r record) string {
-	next := h.columns[fieldAmount] + 1
-	if h.commaSeparated && next < len(r.cells) && (len(r.cells) > h.width || h.cells[next] == "") &&
-		wholeNumber.MatchString(r.cells[next-1]) && decimals.MatchString(r.cells[next]) {
+	if h.splitsAmount(r) {
 		return "a comma seems to split the amount into two cells: put the amount in quotes, or separate the columns with ;"
 	}
 	for column := h.width; column < len(r.cells); column++ {
@@ -102,6 +100,16 @@ func (h header) misalignment(r record) string {
 		}
 	}
 	return ""
+}
+
+// splitsAmount spots 10,50 left unquoted between commas, which would pay 10.
+func (h header) splitsAmount(r record) bool {
+	next := h.columns[fieldAmount] + 1
+	if !h.commaSeparated || next >= len(r.cells) {
+		return false
+	}
+	unexpected := len(r.cells) > h.width || h.cells[next] == "" || next == h.columns[fieldDescription]
+	return unexpected && wholeNumber.MatchString(r.cells[next-1]) && decimals.MatchString(r.cells[next])
 }
 
 func isFootnote(r record) bool {

@@ -27,7 +27,7 @@ var (
 	// Labels are matched folded. A mere prefix would take the payee "Total Express" for one.
 	totalLabel = regexp.MustCompile(
 		`^(subtotal.*|((valor|grand)?total|totais|totals|soma|sum)(geral|apagar|lote|pagamentos|amount)?r?(\d.*)?)$`)
-	totalWithAmount = regexp.MustCompile(`^(?i:(?:valor |grand )?total(?: geral)?|soma)[:\pZ]+((?:R\$)?\pZ*\d[\d.,]*\d[.,]\d\d|(?:R\$)?\pZ*\d[.,]\d\d)$`)
+	totalWithAmount = regexp.MustCompile(`^(?i:(?:valor |grand )?total(?: geral)?|soma)[:\pZ]+((?:R\$\pZ*)?[\d.,]+[.,]\d\d)$`)
 )
 
 // count adds a payment; zero stands for an amount that could not be read.

@@ -12,7 +12,7 @@ import (
 
 var (
 	// A spreadsheet in another locale splits at another separator, so a cell may start after any of them.
-	formulaStart   = regexp.MustCompile(`(^|[;,\t\r\n])([\s\pZ\pC"]*[=+\-@＝＋－＠])`)
+	formulaStart   = regexp.MustCompile(`(^|[;,\t\r\n])([\v\f\pZ\p{Cf}"]*[=+\-@＝＋－＠])`)
 	negativeNumber = regexp.MustCompile(`^-\d+([.,]\d+)?$`)
 )
 

@@ -24,8 +24,9 @@ var errNotWorkbook = unreadable("is damaged, or is a zip archive but not an xlsx
 // few bytes of xlsx can stand for a long row or for a long text many times over.
 type workbook struct {
 	*excelize.File
-	cells, bytes int
-	dateStyles   map[int]bool
+	cells, bytes  int
+	stringsNeeded int // excelize gives a blank for a shared string that is missing
+	dateStyles    map[int]bool
 }
 
 func readWorkbook(data []byte) (File, error) {
@@ -180,7 +181,7 @@ func (b *workbook) records(sheet, id string) ([]record, error) {
 			break
 		}
 	}
-	if rows.Error() != nil {
+	if rows.Error() != nil || b.SharedStrings != nil && len(b.SharedStrings.SI) < b.stringsNeeded {
 		return nil, errNotWorkbook
 	}
 	return records, nil

@@ -1,0 +1,93 @@
+package payoutfile_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pixonce/pixonce/internal/payoutfile"
+)
+
+// TestMain fixes the property tests' seed; -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// If this fails, batches stored by an earlier version would be paid again. Do not update it.
+func TestIdentityNeverChanges(t *testing.T) {
+	file := read(t, head+ana)
+	got := fmt.Sprintf("%s %s %x", file.WithIDs("maio")[0].ExternalID, file.Digest(), file.Fingerprint())
+	if want := "5151a5b4-b8f9-4f86-950f-148b5d0fe6fa 391ffcabb408056d53f9268b8647e4ee30954624edc4eaaaeee0fef45bc8a9ff 704dbdce"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func byID(file payoutfile.File, batch string) map[string]payoutfile.Row {
+	rows := map[string]payoutfile.Row{}
+	for _, row := range file.WithIDs(batch) {
+		row.Line = 0
+		rows[row.ExternalID] = row
+	}
+	return rows
+}
+
+func TestIdentityIgnoresOrderAndKeepsTwinsApart(t *testing.T) {
+	line := rapid.StringMatching(`[ab]@example\.com;[12];(Frete)?\n`)
+	rapid.Check(t, func(r *rapid.T) {
+		lines := rapid.SliceOfN(line, 1, 20).Draw(r, "lines")
+		file := read(t, head+strings.Join(lines, ""))
+		sorted := read(t, head+strings.Join(rapid.Permutation(lines).Draw(r, "sorted"), ""))
+		ids := byID(file, "maio")
+		if len(ids) != len(lines) || !maps.Equal(ids, byID(sorted, "maio")) || file.Digest() != sorted.Digest() {
+			r.Fatalf("got %v and %v", ids, byID(sorted, "maio"))
+		}
+		for id := range byID(file, "junho") {
+			if _, shared := ids[id]; shared {
+				r.Fatalf("two batches share %s", id)
+			}
+		}
+	})
+}
+
+func TestDigestSeesEveryChange(t *testing.T) {
+	const row = "a@example.com;;1;;;;\n"
+	seen := map[string]bool{}
+	for _, rows := range []string{
+		row, row + row, row + row + row, "b@example.com;;1", "a@example.com;;2", "a@example.com;;1;12345678909",
+		"a@example.com;;1;;x", "a@example.com;;1;;;x", "a@example.com;;1;;;;x",
+	} {
+		digest := read(t, everyTitle+rows).Digest()
+		if seen[digest] {
+			t.Errorf("%q has the digest of another file", rows)
+		}
+		seen[digest] = true
+	}
+}
+
+func TestOwnIDsAreKept(t *testing.T) {
+	file := read(t, "ID;"+head+"p-1;"+ana+";"+bia)
+	if rows := file.WithIDs("maio"); rows[0].ExternalID != "p-1" || len(rows[1].ExternalID) != 36 || file.Rows[1].ExternalID != "" {
+		t.Errorf("got %+v from %+v", rows, file.Rows)
+	}
+}
+
+func TestResemblance(t *testing.T) {
+	const caio = "caio@example.com;10\n"
+	paid := read(t, clean).Fingerprint()
+	for rows, want := range map[string]float64{
+		bia + "ana@example.com;1234,56;Outra": 1, bia: 1, caio + bia + ana: 1, bia + caio: 0.5, bia + bia: 0.5, caio: 0, "": 0,
+	} {
+		other := read(t, head+rows).Fingerprint()
+		if got := paid.Resemblance(other); got != want || other.Resemblance(paid) != want {
+			t.Errorf("%q gives %v, want %v", rows, got, want)
+		}
+	}
+}
