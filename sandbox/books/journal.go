@@ -1,0 +1,106 @@
+package books
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// header tells a journal from any other file, which must never be cut or added to.
+const header = `{"pixonceSandboxBooks":1}` + "\n"
+
+// journal is a file of changes, one JSON line each. It is not synced: it outlives the process,
+// kill -9 included, and may lose its tail to a power cut.
+type journal struct {
+	file *os.File
+	// failed stops all writing, since a line after a half-written one could not be read back.
+	failed error
+}
+
+// Open loads the books in a journal file, creating it if need be, and appends every change to it.
+// The options are not stored. Only one process may use the file at a time.
+func Open(path string, options Options) (*Books, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("open the sandbox's books: %w", err)
+	}
+	b := New(options)
+	if err := b.replay(file); err != nil {
+		return nil, errors.Join(fmt.Errorf("read the sandbox's books in %s: %w", path, err), file.Close())
+	}
+	b.journal = &journal{file: file}
+	return b, nil
+}
+
+func (b *Books) replay(file *os.File) error {
+	reader := bufio.NewReader(file)
+	start := make([]byte, len(header))
+	size, err := io.ReadFull(reader, start)
+	if !strings.HasPrefix(header, string(start[:size])) {
+		return errors.New("the file holds something else")
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		_, err = file.WriteString(header[size:])
+		return err
+	}
+	for number := 2; err == nil; number++ {
+		var line []byte
+		if line, err = reader.ReadBytes('\n'); err == nil {
+			if err := b.replayLine(line); err != nil {
+				return fmt.Errorf("line %d: %w", number, err)
+			}
+			size += len(line)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	// A last line with no end was cut by a crash, before its change was applied or answered.
+	return os.Truncate(file.Name(), int64(size))
+}
+
+func (b *Books) replayLine(line []byte) error {
+	var c change
+	if err := json.Unmarshal(line, &c); err != nil {
+		return err
+	}
+	if c.Record.ID < 0 || c.Record.ID > len(b.records)+1 || c.Delivered < 0 || c.Delivered > len(b.notices) ||
+		(c.Movement.ID != 0 && c.Movement.ID != len(b.movements)+1) {
+		return errors.New("the change is out of sequence")
+	}
+	if at := cmp.Or(c.Movement.At, c.Record.ClosedAt, c.Record.CreatedAt); at.After(b.now) {
+		b.now = at
+	}
+	b.apply(c)
+	return nil
+}
+
+func (j *journal) append(c change) error {
+	if j.failed != nil {
+		return j.failed
+	}
+	var line bytes.Buffer
+	if err := json.NewEncoder(&line).Encode(c); err != nil {
+		return err
+	}
+	if _, err := j.file.Write(line.Bytes()); err != nil {
+		j.failed = fmt.Errorf("write the sandbox's books: %w", err)
+	}
+	return j.failed
+}
+
+// Close closes the journal, if there is one. The books can still be read.
+func (b *Books) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.journal == nil {
+		return nil
+	}
+	return b.journal.file.Close()
+}
