@@ -1,0 +1,166 @@
+package woovi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/wire"
+)
+
+// clockSlack widens a search by what the Date header cannot show of the gap between two clocks.
+const clockSlack = 10 * time.Second
+
+var collections = map[payment.Kind]string{
+	payment.Withdrawal: "payment",
+	payment.Deposit:    "charge",
+	payment.Refund:     "refund",
+}
+
+// Lookup implements provider.Adapter. Woovi does not document its answer to an unknown key, and
+// uses 400 for every error. So no error is believed: the key is unknown only if it is also absent
+// from a complete list of what was made since it can first have been sent.
+func (a *Adapter) Lookup(ctx context.Context, order provider.Order) provider.Observation {
+	if _, known := collections[order.Kind]; !known {
+		return unknownKind(order.Kind)
+	}
+	seen, reply := a.fetch(ctx, order)
+	if reply.Status != http.StatusBadRequest && reply.Status != http.StatusNotFound {
+		return seen
+	}
+	from, to := order.Since, time.Now()
+	if theirs, err := http.ParseTime(reply.Header.Get("Date")); err == nil {
+		from, to = from.Add(min(theirs.Sub(to), 0)), to.Add(max(theirs.Sub(to), 0))
+	}
+	query := listing{collection: collections[order.Kind], from: from.Add(-clockSlack), to: to.Add(clockSlack)}
+	for row, err := range a.rows(ctx, query) {
+		if err != nil {
+			return readFailure(fmt.Errorf("searching the list after %s: %w", seen.Detail, err))
+		}
+		held, err := decodeRow(order.Kind, row)
+		if held.key() == order.Key {
+			if err != nil {
+				return wire.Unreadable(order.Key, row, err)
+			}
+			return a.complete(ctx, held, row)
+		}
+		if mentions(row, order.Key) {
+			return wire.Unreadable(order.Key, row, errors.New("a row holds the key in an unexpected place"))
+		}
+	}
+	return reply.Observe(provider.NoSuchKey, "")
+}
+
+// decodeRow reads a list's row. After an error, the entry still has the key if that was readable.
+func decodeRow(kind payment.Kind, row json.RawMessage) (entry, error) {
+	switch kind {
+	case payment.Deposit:
+		return decode[charge](row)
+	case payment.Refund:
+		return decode[refund](row)
+	default:
+		return decode[payout](row)
+	}
+}
+
+func decode[T any](item []byte) (value T, err error) {
+	err = json.Unmarshal(item, &value)
+	return value, err
+}
+
+// fetch asks for the entry under the order's key.
+func (a *Adapter) fetch(ctx context.Context, order provider.Order) (provider.Observation, wire.Reply) {
+	reply, err := a.do(ctx, http.MethodGet, "/"+collections[order.Kind]+"/"+order.Key.String(), nil)
+	switch {
+	case err != nil:
+		return wire.Failure(err), reply
+	case reply.OK():
+		return a.readReply(ctx, order, reply), reply
+	case turnedAway(reply.Status):
+		return reply.Observe(provider.Unavailable, ""), reply
+	}
+	return reply.Observe(provider.Unclear, ""), reply
+}
+
+func (a *Adapter) readReply(ctx context.Context, order provider.Order, reply wire.Reply) provider.Observation {
+	body, err := decode[envelope](reply.Body)
+	held := body.entry(order.Kind)
+	if held.key() != order.Key {
+		return reply.Observe(provider.Unclear, "")
+	}
+	if err != nil {
+		return wire.Unreadable(order.Key, []byte(reply.Detail()), err)
+	}
+	return a.complete(ctx, held, []byte(reply.Detail()))
+}
+
+// complete reads an entry, and asks for what Woovi keeps apart from it. Whatever goes wrong in
+// those further calls is Unclear, since the entry exists.
+func (a *Adapter) complete(ctx context.Context, held entry, raw []byte) provider.Observation {
+	unclear := func(err error) provider.Observation {
+		failure := wire.Failure(err)
+		failure.Outcome = provider.Unclear
+		return failure
+	}
+	// Woovi's example of a refund's lookup has no status, but the return's transaction has one.
+	if r, ok := held.(refund); ok && r.Status == "" && r.ReturnID != "" {
+		line, err := a.transaction(ctx, r.ReturnID)
+		if err != nil {
+			return unclear(err)
+		}
+		r.Status, r.Time = line.Status, line.Time
+		held = r
+	}
+	found, err := held.observe()
+	if err != nil {
+		return wire.Unreadable(held.key(), raw, err)
+	}
+	found.Detail = wire.Text(string(raw))
+	if c, ok := held.(charge); ok && found.Record.State == provider.Paid {
+		if found.Movements, err = a.paymentsOf(ctx, c.CorrelationID); err != nil {
+			return unclear(err)
+		}
+		if len(found.Movements) == 0 {
+			return unclear(errors.New("the charge is completed, and its Pix is not listed yet"))
+		}
+	}
+	return found
+}
+
+func (a *Adapter) transaction(ctx context.Context, id string) (transaction, error) {
+	var body struct {
+		Transaction transaction `json:"transaction"`
+	}
+	err := a.get(ctx, "/transaction/"+url.PathEscape(id), &body)
+	if err == nil && body.Transaction.EndToEndID != id {
+		err = errors.New("the provider showed another transaction than the one asked for")
+	}
+	return body.Transaction, err
+}
+
+// paymentsOf lists each Pix that paid a charge.
+func (a *Adapter) paymentsOf(ctx context.Context, correlationID string) ([]provider.Movement, error) {
+	var movements []provider.Movement
+	for row, err := range a.rows(ctx, listing{collection: "transaction", filter: url.Values{"charge": {correlationID}}}) {
+		if err != nil {
+			return nil, err
+		}
+		line, err := decode[transaction](row)
+		// The filter gives all that is related to the charge, fees and returns too.
+		if line.Type != typePayment || line.Charge.CorrelationID != correlationID {
+			continue
+		}
+		found, readErr := line.observe(payment.In, "")
+		if err := errors.Join(err, readErr); err != nil {
+			return nil, fmt.Errorf("a Pix of the charge is unreadable: %w: %s", err, row)
+		}
+		movements = append(movements, found.Movements...)
+	}
+	return movements, nil
+}
