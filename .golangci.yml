@@ -27,7 +27,7 @@ linters:
         core:
           files: ["**/internal/core/*.go", "!$test"]
           list-mode: strict
-          allow: [bytes, cmp, crypto/hmac, crypto/sha256, encoding/hex, encoding/json, errors, fmt, iter, maps, math, regexp, slices, strconv, strings, time, unicode,
+          allow: [bytes, cmp, crypto/hmac, crypto/sha256, encoding/hex, encoding/json, errors, fmt, iter, maps, math, regexp, slices, strconv, strings, time, unicode, unicode/utf8,
             github.com/google/uuid, github.com/pixonce/pixonce/pix$, github.com/pixonce/pixonce/payment$, github.com/pixonce/pixonce/provider$]
         records:
           files: ["**/pix/*.go", "**/payment/*.go", "**/provider/**", "!$test"]

@@ -1,0 +1,118 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// Head is what every batch reads as it takes the write lock.
+type Head struct {
+	// Now is the database's clock, so that the nodes' clocks do not matter.
+	Now Time
+	// Timeline is PostgreSQL's timeline, which changes at a failover. It is zero on SQLite.
+	Timeline  int64
+	Gateway   Gateway
+	Providers []Provider
+}
+
+// Needs names rows to load.
+type Needs struct {
+	// Operations are named by provider key.
+	Operations []uuid.UUID
+	Accounts   []string
+	// Movements asks for those with one of these ids, in either direction, and for their returns.
+	Movements []pix.EndToEndID
+	// Strays asks for movements that came under one of these keys and have no operation.
+	Strays []uuid.UUID
+	Cases  []uuid.UUID
+	Due    []Due
+}
+
+// Due asks for the operations longest due at a provider account: up to Limit from each lane.
+type Due struct {
+	Account string
+	Limit   int
+}
+
+// Empty reports whether nothing is needed.
+func (n Needs) Empty() bool {
+	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due) == 0
+}
+
+// Rows answers Needs. Order does not matter, nor does a row given twice.
+type Rows struct {
+	Operations []Operation
+	Accounts   []Account
+	Movements  []Movement
+	Cases      []Case
+}
+
+// Written lists one table's new and changed rows.
+type Written[R any] struct {
+	Inserted, Updated []*R
+}
+
+// Len counts the rows.
+func (w Written[R]) Len() int { return len(w.Inserted) + len(w.Updated) }
+
+// Changes is all that a batch writes. It commits whole or not at all.
+type Changes struct {
+	Gateway    Gateway
+	Providers  Written[Provider]
+	Operations Written[Operation]
+	// Filled are the updated operations whose Terms changed: ids cancelled before they were created.
+	Filled    []*Operation
+	Accounts  Written[Account]
+	Movements Written[Movement]
+	Cases     Written[Case]
+	Steps     []Step
+	Events    []Event
+	Entries   []Entry
+	// Days is what to add to each day's totals.
+	Days []Day
+}
+
+// Changes gives what a decided batch must write, and whether there is anything.
+func (b *Batch) Changes() (Changes, bool) {
+	c := Changes{
+		Providers: b.providers.written(), Operations: b.operations.written(), Accounts: b.accounts.written(),
+		Movements: b.movements.written(), Cases: b.cases.written(),
+		Steps: b.steps, Events: b.events, Entries: b.entries,
+	}
+	for _, s := range b.operations.present {
+		if s.stored != nil && s.stored.Kind != s.row.Kind {
+			c.Filled = append(c.Filled, s.row)
+		}
+	}
+	for _, m := range c.Movements.Inserted {
+		c.Days = tally(c.Days, m)
+	}
+	rows := c.Providers.Len() + c.Operations.Len() + c.Accounts.Len() + c.Movements.Len() + c.Cases.Len()
+	changed := rows > 0 || b.touched || b.gateway != b.head.Gateway
+	c.Gateway = b.gateway
+	if changed {
+		c.Gateway.Commits++
+		c.Gateway.CommittedAt = b.now
+	}
+	return c, changed
+}
+
+func tally(days []Day, m *Movement) []Day {
+	number := m.MovedAt.Day()
+	i := slices.IndexFunc(days, func(d Day) bool { return d.Number == number && d.ProviderSeq == m.ProviderSeq })
+	if i < 0 {
+		i, days = len(days), append(days, Day{Number: number, ProviderSeq: m.ProviderSeq})
+	}
+	if m.Direction == payment.In {
+		days[i].In += m.Amount
+		days[i].InCount++
+	} else {
+		days[i].Out += m.Amount
+		days[i].OutCount++
+	}
+	return days
+}

@@ -1,0 +1,76 @@
+package core
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// Reading compares the provider's balance with our movements. Where a provider has no lists, this
+// is all that finds money which no operation asked for.
+//
+// Payments go on while the balance is read, so a reading gives only bounds on the part of the
+// balance that no movement explains. There is a drift when they exclude every value known so far.
+type Reading struct {
+	Provider string
+	Balance  pix.Amount
+	// Before is the provider's row as it stood before the balance was asked for.
+	Before Provider
+	// Lasting is how long a drift must persist before it opens a case.
+	Lasting time.Duration
+
+	// Drift is positive when the provider holds more than our books explain.
+	Drift pix.Amount
+}
+
+func (c *Reading) prefetch(*Batch) {}
+
+func (c *Reading) decide(b *Batch) error {
+	at, err := b.siteNamed(c.Provider)
+	if err != nil {
+		return err
+	}
+	row := at.row
+	low := c.Balance - row.In + c.Before.Out
+	high := c.Balance - c.Before.In + row.Out + row.OpenOut
+	// Any open charge may be paid and not yet booked.
+	surelyLow := low - row.OpenIn
+	if row.ReadAt == 0 {
+		row.OffsetLow, row.OffsetHigh = surelyLow, high
+	}
+	row.Balance, row.ReadAt = c.Balance, b.now
+	c.Drift = min(high-row.OffsetLow, 0) + max(low-row.OffsetHigh, 0)
+
+	switch {
+	case c.Drift == 0:
+		row.OffsetLow, row.OffsetHigh = max(row.OffsetLow, surelyLow), min(row.OffsetHigh, high)
+		row.DriftSince = 0
+		b.closeProviderCase(&row.DriftCase)
+	case row.DriftCase != uuid.Nil:
+		b.cases.get(row.DriftCase).Amount = c.Drift
+	case row.Drift == 0 || (row.Drift > 0) != (c.Drift > 0):
+		row.DriftSince = b.now
+	case b.now.Sub(row.DriftSince) >= c.Lasting:
+		b.openProviderCase(row, &row.DriftCase, Case{Type: payment.CaseBalanceDrift, Amount: c.Drift})
+	}
+	row.Drift = c.Drift
+	return nil
+}
+
+// explainDrift accepts a resolved drift as part of the balance, and books it if it was assigned.
+func (b *Batch) explainDrift(c *Case, event int64) {
+	row := b.providers.peek(c.ProviderSeq)
+	row.OffsetLow += c.Amount
+	row.OffsetHigh += c.Amount
+	row.Drift, row.DriftSince, row.DriftCase = 0, 0, uuid.Nil
+	switch wallet := c.Resolution.Wallet; {
+	case wallet == "":
+	case c.Amount > 0:
+		b.post(event, b.providerAccount(row.Seq), wallet, c.Amount)
+	default:
+		b.post(event, wallet, b.providerAccount(row.Seq), -c.Amount)
+	}
+}

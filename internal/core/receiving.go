@@ -1,0 +1,163 @@
+package core
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+)
+
+// receiveAll books the movements in a piece of evidence. op is the operation that its key names, if any.
+func (b *Batch) receiveAll(e *evidence, op *Operation) {
+	for _, seen := range e.Movements {
+		m := e.movement(seen)
+		if m.Original != "" {
+			// A return that comes under a key is listed inside that key's Pix. The key is not its own.
+			m.Key = noKey
+		}
+		if op != nil && m.keyed() && (op.Preempted || op.Kind == m.kind()) {
+			b.receive(m, op, e)
+		} else {
+			b.receive(m, nil, e)
+		}
+	}
+}
+
+// receivePayout books the payment in a paid record that no pending operation accounts for.
+func (b *Batch) receivePayout(e *evidence, op *Operation) {
+	r := e.Record
+	if r == nil || r.State != provider.Paid || r.Kind == payment.Deposit || r.Kind == "" && (op == nil || !op.paysOut()) {
+		return
+	}
+	switch m := e.payout(op); {
+	case m.EndToEndID != "" && m.Amount > 0:
+		b.receive(m, op, e)
+	case op == nil:
+		b.keepUnreadable(e, nil)
+	case op.Status == payment.Failed || op.Status == payment.Cancelled:
+		b.raise(op, payment.CasePaidAfterFailed, describe(e.Observation))
+	}
+}
+
+// receive books one movement, once. Its switch is the whole procedure for receiving money; what
+// becomes of a return is in returns.go.
+func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
+	var misfit payment.CaseType
+	if op != nil {
+		misfit = op.fits(&seen)
+	}
+	held := b.movement(seen.EndToEndID, seen.Direction)
+	switch {
+	case held != nil && held.Amount != seen.Amount:
+		b.openCase(Case{ID: caseID(payment.CaseAmountConflict, held.subject(), strconv.FormatInt(int64(seen.Amount), 10)),
+			Type: payment.CaseAmountConflict, Amount: seen.Amount, Evidence: describe(e.Observation)}, b.operationOf(held), held)
+
+	case op != nil && misfit == "" && op.awaitsMovement() && b.take(op, seen):
+
+	case held != nil:
+		b.learn(held, seen, op)
+
+	case op != nil:
+		seen.OperationSeq = op.Seq
+		b.suspend(seen, op, op.whyNot(&seen, misfit))
+		if op.HasCases {
+			b.closeCase(caseID(payment.CasePaidAfterFailed, op.subject()))
+		}
+
+	case seen.Original != "":
+		b.receiveReturn(seen)
+
+	default:
+		b.suspend(seen, nil, seen.unmatchedCase())
+	}
+}
+
+// awaitsMovement reports whether a fitting movement would be this operation's own. A payout that is
+// pending is not among them: its record settles it.
+func (op *Operation) awaitsMovement() bool {
+	if op.Kind == payment.Deposit {
+		return !op.Status.Final()
+	}
+	return op.Status == payment.Succeeded && op.EndToEndID == ""
+}
+
+func (b *Batch) take(op *Operation, seen Movement) bool {
+	if op.Kind == payment.Deposit {
+		return b.settle(op, seen)
+	}
+	return b.name(op, seen)
+}
+
+// fits gives the way in which a movement is not what an operation asked for, or nothing.
+func (op *Operation) fits(m *Movement) payment.CaseType {
+	switch {
+	case op.Kind != m.kind(), m.Original != op.Original:
+		return m.unmatchedCase()
+	case op.Kind != payment.Deposit:
+		if m.Amount != op.Amount || m.Counterparty != "" && op.Kind == payment.Withdrawal && m.Counterparty != op.PixKey.Value {
+			return payment.CaseUnmatchedPayout
+		}
+	case m.Amount != op.Amount:
+		return payment.CaseWrongAmount
+	case op.TaxID != "" && m.Counterparty != "" && m.Counterparty != string(op.TaxID):
+		return payment.CaseWrongPayer
+	}
+	return ""
+}
+
+// whyNot says why a movement under an operation's key goes to suspense.
+func (op *Operation) whyNot(m *Movement, misfit payment.CaseType) payment.CaseType {
+	switch {
+	case op.Status == payment.Failed || op.Status == payment.Cancelled:
+		return payment.CasePaidAfterFailed
+	case op.Status == payment.Succeeded && op.EndToEndID != "":
+		return payment.CaseSecondPix
+	default:
+		return cmp.Or(misfit, m.unmatchedCase())
+	}
+}
+
+// learn takes what a second sight of a movement adds: its key, or that it can now be linked.
+func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
+	if op == nil && !held.keyed() && seen.keyed() {
+		held.Key = seen.Key
+		b.strays.add(held.Key, held)
+	}
+	if held.Parked {
+		b.linkReturns(b.originalOf(held))
+	}
+}
+
+// suspend books a new movement to suspense, and asks a person where it belongs.
+func (b *Batch) suspend(seen Movement, op *Operation, cause payment.CaseType) {
+	seen.Account, seen.Placement = payment.Suspense, cause
+	m := b.insertMovement(seen)
+	b.count(m.ProviderSeq, m.Direction, m.Amount)
+	b.book(b.announceMovement(m, op), m.Direction, b.providerAccount(m.ProviderSeq), payment.Suspense, m.Amount)
+	b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
+	b.linkReturns(m)
+}
+
+// unpaidAfterDeadline reports whether a lookup, begun after a deposit's deadline, shows no Pix that
+// it could take. Such a Pix would have settled it already.
+func (op *Operation) unpaidAfterDeadline(e *evidence) bool {
+	if !e.answersLookup() || op.ExpiresAt == 0 || e.answers.ClaimedAt < op.ExpiresAt {
+		return false
+	}
+	if e.Record == nil {
+		return e.Outcome == provider.NoSuchKey && !op.Refused
+	}
+	return e.Record.State != provider.Failed && (e.Record.State != provider.Paid || len(e.Movements) > 0)
+}
+
+// keepUnreadable stores what could not be read in a case. The same message again adds no second one.
+func (b *Batch) keepUnreadable(e *evidence, op *Operation) {
+	if op != nil && (e.source == payment.FromLookup || e.source == payment.FromReply) {
+		b.raise(op, payment.CaseUnreadableMessage, e.Detail)
+		return
+	}
+	text := cmp.Or(e.Detail, describe(e.Observation))
+	b.openCase(Case{ID: caseID(payment.CaseUnreadableMessage, e.at.Account, text), Type: payment.CaseUnreadableMessage,
+		ProviderSeq: e.at.row.Seq, Provider: e.at.Name, Evidence: text}, op, nil)
+}

@@ -1,0 +1,129 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// receiveReturn books a new return that is not known to be a refund of ours.
+func (b *Batch) receiveReturn(seen Movement) {
+	original := b.originalOf(&seen)
+	if !b.linkable(&seen, original) {
+		seen.Parked = true
+		b.suspend(seen, nil, payment.CaseUnmatchedReturn)
+		return
+	}
+	r := b.insertMovement(seen)
+	b.count(r.ProviderSeq, r.Direction, r.Amount)
+	b.applyReturn(r, original, b.providerAccount(r.ProviderSeq))
+	b.closeIfAllReturned(original)
+}
+
+// linkable reports whether a return can be booked against its original now.
+func (b *Batch) linkable(r, original *Movement) bool {
+	if original == nil {
+		return false
+	}
+	applied, _ := b.returned(original)
+	// A restore forgets refunds, so in recovery any return that goes out may be one of ours.
+	mayBeOurs := r.Direction == payment.Out && (b.gateway.Recovering || !r.keyed() && r.Amount <= original.Reserved)
+	return !mayBeOurs && applied+r.Amount <= original.Amount
+}
+
+// linkReturns applies the parked returns of a Pix that need wait no longer.
+func (b *Batch) linkReturns(original *Movement) {
+	if original == nil || original.Original != "" {
+		return
+	}
+	for _, r := range b.returnsOf(original) {
+		if r.Parked && b.linkable(r, original) {
+			r.Parked = false
+			b.applyReturn(r, original, payment.Suspense)
+			b.closePlacement(r)
+		}
+	}
+	b.closeIfAllReturned(original)
+}
+
+// applyReturn books a return to the account that holds its original, even below zero.
+func (b *Batch) applyReturn(r, original *Movement, source string) {
+	op := b.operationOf(original)
+	r.Account = original.Account
+	if source != r.Account {
+		b.book(b.announceMovement(r, op), r.Direction, source, r.Account, r.Amount)
+	}
+	if r.Direction == payment.Out {
+		b.openCase(Case{ID: caseID(payment.CaseUnrequestedReturn, r.subject()), Type: payment.CaseUnrequestedReturn}, op, r)
+	}
+}
+
+func (b *Batch) closeIfAllReturned(original *Movement) {
+	if original.Account == payment.Suspense && b.leftInSuspense(original) <= 0 {
+		b.closePlacement(original)
+	}
+}
+
+func (b *Batch) originalOf(r *Movement) *Movement {
+	return b.movement(r.Original, r.Direction.Opposite())
+}
+
+// returnsOf gives the returns of a Pix, oldest first.
+func (b *Batch) returnsOf(original *Movement) []*Movement {
+	var returns []*Movement
+	for _, r := range b.returns.get(original.EndToEndID) {
+		if r.Direction != original.Direction {
+			returns = append(returns, r)
+		}
+	}
+	slices.SortFunc(returns, func(x, y *Movement) int { return int(x.Seq - y.Seq) })
+	return returns
+}
+
+func (b *Batch) returned(original *Movement) (applied, parked pix.Amount) {
+	for _, r := range b.returnsOf(original) {
+		if r.Parked {
+			parked += r.Amount
+		} else {
+			applied += r.Amount
+		}
+	}
+	return applied, parked
+}
+
+// leftInSuspense is what an admin can still assign of a movement.
+func (b *Batch) leftInSuspense(m *Movement) pix.Amount {
+	left := m.Amount
+	for _, r := range b.returnsOf(m) {
+		if !r.Parked && r.Account == payment.Suspense {
+			left -= r.Amount
+		}
+	}
+	return left
+}
+
+// leftToRefund counts parked returns and open refunds once, since they may be the same money.
+func (b *Batch) leftToRefund(original *Movement) pix.Amount {
+	applied, parked := b.returned(original)
+	return original.Amount - applied - max(original.Reserved, parked)
+}
+
+func (b *Batch) refundedByUs(m *Movement) bool {
+	return m.Reserved > 0 || slices.ContainsFunc(b.returnsOf(m), func(r *Movement) bool { return r.OperationSeq != 0 })
+}
+
+// refundable gives the Pix that a refund names.
+func (b *Batch) refundable(id pix.EndToEndID) (*Movement, error) {
+	original := b.movement(id, payment.In)
+	switch {
+	case original != nil && original.Original != "":
+		return nil, payment.Invalid("endToEndId", "names a return, which cannot be refunded")
+	case b.gateway.Recovering && (original == nil || original.keyed() && original.OperationSeq == 0 && original.Account == payment.Suspense):
+		// Its deposit may be about to be repeated, and the refund must then come from that wallet.
+		return nil, payment.Errorf(payment.Unavailable, "the gateway is in recovery, and has not credited that Pix again yet; repeat the request later")
+	case original == nil:
+		return nil, &payment.Error{Code: payment.NotFound, Fields: []string{"endToEndId"}, Message: "endToEndId: no Pix with this id has been received"}
+	}
+	return original, nil
+}
