@@ -1,0 +1,151 @@
+// Package direct is a provider adapter over the sandbox's books, for tests and the simulator. It
+// has no HTTP, goroutine, sleep or randomness: its user chooses each fault, lands each late
+// request and delivers each webhook.
+package direct
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pixonce/pixonce/pix"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// forever is the key memory declared for books that never forget.
+const forever = 100 * 365 * 24 * time.Hour
+
+// Options configure an adapter. The zero value works.
+type Options struct {
+	// Account is Traits.Account; the default is "direct".
+	Account string
+	// Faults chooses the fault of each call that is not scripted. It runs with no lock held, so it
+	// may block or act on the books.
+	Faults func(Call) Fault
+	// DuplicateIsError answers a replay with provider.Duplicate, where the default is the first record.
+	DuplicateIsError bool
+	// PageSize is how many rows a list reads at once; the default is 100.
+	PageSize int
+}
+
+// Adapter is a provider.Adapter, Lister and BalanceReader. It is safe for concurrent use.
+type Adapter struct {
+	books   *books.Books
+	options Options
+
+	mu        sync.Mutex
+	scripts   [methods][]Fault
+	calls     [methods]int
+	late      []provider.Order
+	announced int // the last notice's ID
+}
+
+var (
+	_ provider.Adapter       = (*Adapter)(nil)
+	_ provider.Lister        = (*Adapter)(nil)
+	_ provider.BalanceReader = (*Adapter)(nil)
+)
+
+// New makes an adapter over the books. Several may share them.
+func New(b *books.Books, options Options) *Adapter {
+	options.Account = cmp.Or(options.Account, "direct")
+	options.PageSize = cmp.Or(options.PageSize, 100)
+	return &Adapter{books: b, options: options}
+}
+
+// Books are the books that the adapter was made with. An order's key in them is Key.String().
+func (a *Adapter) Books() *books.Books { return a.books }
+
+// Traits follow the books' traits. Every Pix key is taken to belong to its order's TaxID.
+func (a *Adapter) Traits() provider.Traits {
+	traits := a.books.Traits()
+	return provider.Traits{
+		Account:        a.options.Account,
+		KeyMemory:      cmp.Or(traits.KeyMemory, forever),
+		FailureUsesKey: !traits.FailureFreesKey,
+		Refunds:        true,
+		ChecksPayee:    true,
+		ChecksPayer:    true,
+	}
+}
+
+// Send places the order, or approves its draft.
+func (a *Adapter) Send(_ context.Context, order provider.Order) provider.Observation {
+	fault := a.fault(Call{Method: Send, Order: order})
+	var seen provider.Observation
+	switch fault {
+	case NotSent, LostRequest, ErrorBefore, RateLimited:
+	case LateRequest:
+		a.mu.Lock()
+		a.late = append(a.late, order)
+		a.mu.Unlock()
+	default:
+		seen = a.place(order, fault)
+	}
+	if spoiled, ok := fault.spoil(); ok {
+		seen = spoiled
+	}
+	seen.Key = order.Key
+	return seen
+}
+
+var courses = map[Fault]books.Course{
+	Pending: books.Hold, Failed: books.Fail, Refused: books.Refuse, NoBalance: books.LackFunds, LeftDraft: books.KeepDraft,
+}
+
+func (a *Adapter) place(order provider.Order, fault Fault) provider.Observation {
+	written := toBooks(order)
+	record, err := a.books.Place(written, courses[fault])
+	if errors.Is(err, books.ErrDuplicate) && record.State == books.Draft {
+		record, err = a.books.Approve(written.Kind, written.Key, courses[fault])
+	}
+	switch {
+	case errors.Is(err, books.ErrDuplicate) && a.options.DuplicateIsError:
+		return provider.Observation{Outcome: provider.Duplicate}
+	case err == nil, errors.Is(err, books.ErrDuplicate):
+		return a.observe(record)
+	case errors.Is(err, books.ErrNoBalance):
+		return provider.Observation{Outcome: provider.NoBalance, Code: "no_balance", Detail: err.Error()}
+	case errors.Is(err, books.ErrInvalid):
+		return provider.Observation{Outcome: provider.Refused, Code: "refused", Detail: err.Error()}
+	default:
+		return provider.Observation{Outcome: provider.Unclear, Detail: err.Error()}
+	}
+}
+
+// Lookup reads the order's key.
+func (a *Adapter) Lookup(_ context.Context, order provider.Order) provider.Observation {
+	fault := a.fault(Call{Method: Lookup, Order: order})
+	seen, spoiled := fault.spoil()
+	if !spoiled {
+		seen.Outcome = provider.NoSuchKey
+		if record, ok := a.books.Lookup(Kind(order.Kind), order.Key.String()); ok && fault != LaggingLookup {
+			seen = a.observe(record)
+		}
+	}
+	seen.Key = order.Key
+	return seen
+}
+
+// Balance is what the account has available: pending payouts and refunds are taken off.
+func (a *Adapter) Balance(context.Context) (pix.Amount, error) {
+	if err := a.fault(Call{Method: Balance}).err(); err != nil {
+		return 0, err
+	}
+	return a.books.Available(), nil
+}
+
+// Webhooks gives what the provider has to announce since the last call, one observation for each
+// webhook. The caller delivers them, and may drop, repeat or reorder them.
+func (a *Adapter) Webhooks() []provider.Observation {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var list []provider.Observation
+	for _, notice := range a.books.Notices(a.announced) {
+		a.announced, list = notice.ID, append(list, Announce(notice))
+	}
+	return list
+}
