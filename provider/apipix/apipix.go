@@ -1,0 +1,148 @@
+// Package apipix speaks Banco Central's standard API Pix: charges, Pix received, refunds and their
+// webhook. The standard has no payouts and no balance, so a bank's adapter adds those, with its own
+// authentication and error names.
+package apipix
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/wire"
+)
+
+// API is one account's standard endpoints.
+type API struct {
+	Client *wire.Client
+	// Prefix comes before each standard path, such as "/v2".
+	Prefix string
+	// PixKey is the account's key that charges are paid to.
+	PixKey string
+	// SendErrors and LookupErrors add the bank's own error names to the standard's.
+	SendErrors, LookupErrors Errors
+}
+
+// Errors says what each error of a 4xx reply means. An error is named by the end of its RFC 7807
+// type, or by its "nome" or "error" field. One that is not listed is unclear.
+type Errors map[string]provider.Outcome
+
+var (
+	// The standard gives a used id the same error as bad content. A lookup follows either.
+	sendErrors = Errors{
+		"CobOperacaoInvalida":  provider.Refused,
+		"PixDevolucaoInvalida": provider.Refused,
+		"PixNaoEncontrado":     provider.Refused,
+		"AcessoNegado":         provider.Unavailable,
+	}
+	lookupErrors = Errors{
+		"CobNaoEncontrado":          provider.NoSuchKey,
+		"PixDevolucaoNaoEncontrada": provider.NoSuchKey,
+		"PixNaoEncontrado":          provider.NoSuchKey,
+		"AcessoNegado":              provider.Unavailable,
+	}
+)
+
+// ErrUnknownStatus is a reader's error for a status that it does not know.
+var ErrUnknownStatus = errors.New("the status is unknown")
+
+// Reader translates one record. With an error, it still gives the record's key if it can.
+type Reader func(record []byte) (provider.Observation, error)
+
+// Send places a deposit's charge or a refund.
+func (a *API) Send(ctx context.Context, order provider.Order) provider.Observation {
+	switch order.Kind {
+	case payment.Deposit:
+		return a.Put(ctx, order.Key, a.chargePath(order), a.chargeBody(order), readCharge)
+	case payment.Refund:
+		return a.Put(ctx, order.Key, a.refundPath(order), refundBody{order.Amount.Decimal()}, refundReader(order))
+	default:
+		return unsupported(order)
+	}
+}
+
+// Lookup asks after a deposit's charge or a refund.
+func (a *API) Lookup(ctx context.Context, order provider.Order) provider.Observation {
+	switch {
+	case order.Kind == payment.Deposit:
+		return a.Get(ctx, order.Key, a.chargePath(order), readCharge)
+	case order.Kind != payment.Refund:
+		return unsupported(order)
+	case order.Original == "":
+		return a.searchRefund(ctx, order)
+	default:
+		return a.Get(ctx, order.Key, a.refundPath(order), refundReader(order))
+	}
+}
+
+func unsupported(order provider.Order) provider.Observation {
+	return wire.Failure(fmt.Errorf("%w: API Pix has no operation of kind %q", wire.ErrNotSent, order.Kind))
+}
+
+// Put sends the order under key, and translates the answer.
+func (a *API) Put(ctx context.Context, key uuid.UUID, path string, body any, read Reader) provider.Observation {
+	return a.call(ctx, key, wire.Request{Method: http.MethodPut, Path: path, JSON: body}, read, a.SendErrors, sendErrors)
+}
+
+// Get looks up the order under key, and translates the answer.
+func (a *API) Get(ctx context.Context, key uuid.UUID, path string, read Reader) provider.Observation {
+	return a.call(ctx, key, wire.Request{Method: http.MethodGet, Path: path}, read, a.LookupErrors, lookupErrors)
+}
+
+func (a *API) call(
+	ctx context.Context, key uuid.UUID, request wire.Request, read Reader, own, standard Errors,
+) provider.Observation {
+	reply, err := a.Client.Do(ctx, request)
+	if err != nil {
+		return wire.Failure(err)
+	}
+	if !reply.OK() {
+		name := errorName(reply)
+		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusTooManyRequests {
+			return reply.Observe(provider.Unavailable, name)
+		}
+		return reply.Observe(cmp.Or(own[name], standard[name]), name)
+	}
+	found, err := read(reply.Body)
+	switch {
+	case found.Key != key || errors.Is(err, ErrUnknownStatus):
+		return reply.Observe(provider.Unclear, "")
+	case err != nil:
+		return wire.Unreadable(key, []byte(reply.Detail()), err)
+	}
+	found.Detail = reply.Detail()
+	return found
+}
+
+// errorName is empty unless the status is 4xx: no 5xx proves anything, whatever it says.
+func errorName(reply wire.Reply) string {
+	var problem struct {
+		Type  string `json:"type"`
+		Name  string `json:"nome"`
+		Error string `json:"error"`
+	}
+	if reply.Status/100 != 4 || json.Unmarshal(reply.Body, &problem) != nil {
+		return ""
+	}
+	return cmp.Or(problem.Name, problem.Type[strings.LastIndexByte(problem.Type, '/')+1:], problem.Error)
+}
+
+// Spell writes a key as 32 hex digits, since the standard's ids allow no hyphens.
+func Spell(key uuid.UUID) string { return hex.EncodeToString(key[:]) }
+
+// KeyOf is the key that Spell writes as id, or uuid.Nil if there is none.
+func KeyOf(id string) uuid.UUID {
+	key, err := uuid.Parse(id)
+	if err != nil || Spell(key) != id {
+		return uuid.Nil
+	}
+	return key
+}

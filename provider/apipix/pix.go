@@ -1,0 +1,82 @@
+package apipix
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/wire"
+)
+
+type received struct {
+	EndToEndID string  `json:"endToEndId"`
+	TxID       string  `json:"txid"`
+	Value      string  `json:"valor"`
+	Time       Time    `json:"horario"`
+	Returns    Returns `json:"devolucoes"`
+}
+
+// ReadPix translates a Pix received, from a webhook or a list. The first observation is the Pix
+// itself, with the returns that are not ours. One follows for each refund under a key, and for each
+// return that cannot be read.
+func ReadPix(item []byte) []provider.Observation {
+	found, rest, err := readPix(item)
+	if err != nil {
+		return []provider.Observation{wire.Unreadable(found.Key, item, err)}
+	}
+	found.Detail = wire.Text(string(item))
+	return append([]provider.Observation{found}, rest...)
+}
+
+func readPix(item []byte) (found provider.Observation, rest []provider.Observation, err error) {
+	var held received
+	err = json.Unmarshal(item, &held)
+	found = provider.Observation{Outcome: provider.Found, Key: KeyOf(held.TxID)}
+	if err != nil {
+		return found, nil, err
+	}
+	credit, err := Movement(payment.In, held.EndToEndID, held.Value, held.Time)
+	if err != nil {
+		return found, nil, err
+	}
+	found.Movements = []provider.Movement{credit}
+	for _, part := range held.Returns {
+		refund, err := readRefund(part, credit.EndToEndID)
+		switch {
+		case err != nil:
+			rest = append(rest, UnreadableReturn(refund.Key, credit.EndToEndID, part, err))
+		case refund.Key == uuid.Nil:
+			found.Movements = append(found.Movements, refund.Movements...)
+		default:
+			refund.Detail = wire.Text(string(part))
+			rest = append(rest, refund)
+		}
+	}
+	return found, rest, nil
+}
+
+// UnreadableReturn reports a return that cannot be read, naming the Pix that it is part of.
+func UnreadableReturn(key uuid.UUID, original pix.EndToEndID, item []byte, cause error) provider.Observation {
+	return wire.Unreadable(key, append([]byte("in a return of "+original+": "), item...), cause)
+}
+
+// Movement reads the fields of a settled Pix or return.
+func Movement(direction payment.Direction, id, value string, at Time) (provider.Movement, error) {
+	endToEndID, idErr := pix.ParseEndToEndID(id)
+	amount, amountErr := Amount(value)
+	moved := provider.Movement{EndToEndID: endToEndID, Direction: direction, Amount: amount, At: at.Time}
+	return moved, errors.Join(idErr, amountErr)
+}
+
+// Amount reads a decimal amount above zero.
+func Amount(value string) (pix.Amount, error) {
+	amount, err := pix.ParseDecimal(value)
+	if err == nil && amount <= 0 {
+		return 0, errors.New("the amount is zero")
+	}
+	return amount, err
+}
