@@ -26,7 +26,7 @@ func TestEveryColumnReachesTheRequest(t *testing.T) {
 
 // A row that previews clean must not be refused when it is paid, nor the reverse.
 func TestTheGatewayAgreesOnNames(t *testing.T) {
-	names := rapid.StringMatching(`(p|-|_|é|@|11-98765.4321|ANA.example.com|123-456-789-09|012\.345\.678-90|` + evp + `){1,4}`)
+	names := rapid.StringMatching(`(p|-|_|é|@|11-98765\.4321|ANA_example\.com|123-456-789-09|012\.345\.678-90|` + evp + `){1,4}`)
 	rapid.Check(t, func(r *rapid.T) {
 		request := payment.WithdrawalRequest{
 			ExternalID: names.Draw(r, "id"), Amount: 100,

@@ -1,7 +1,6 @@
 package payoutfile
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/xml"
 	"fmt"
@@ -9,13 +8,6 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
-)
-
-const (
-	// A sheet compresses about 10 to 1, and 30 to 1 if it is all alike.
-	maxCompression   = 200
-	maxSharedStrings = MaxCells / 4
-	maxStringBytes   = 128 << 10
 )
 
 var errNotWorkbook = unreadable("is damaged, or is a zip archive but not an xlsx workbook")
@@ -75,35 +67,7 @@ func openWorkbook(data []byte) (*workbook, error) {
 	if err != nil || len(file.GetSheetList()) == 0 {
 		return nil, errNotWorkbook
 	}
-	book := &workbook{File: file, dateStyles: map[int]bool{}}
-	table := book.part("xl/sharedStrings.xml")
-	if bytes.Count(table, []byte("<")) > 4*maxSharedStrings {
-		return nil, tooLarge("has more than %d different texts", maxSharedStrings)
-	}
-	for item := range bytes.SplitSeq(table, []byte("si>")) {
-		if len(item) > maxStringBytes {
-			return nil, tooLarge("has a cell larger than %d KiB", maxStringBytes>>10)
-		}
-	}
-	return book, nil
-}
-
-// checkArchive trusts the declared sizes, as archive/zip fails a part that outgrows its own.
-func checkArchive(data []byte) error {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return errNotWorkbook
-	}
-	var size uint64
-	for _, part := range archive.File {
-		if size += min(part.UncompressedSize64, MaxUnzippedBytes+1); size > MaxUnzippedBytes {
-			return tooLarge("unzips to more than %d MiB", MaxUnzippedBytes>>20)
-		}
-	}
-	if size > 1<<20 && size/maxCompression > uint64(len(data)) {
-		return tooLarge("unzips to more than %d times its size", maxCompression)
-	}
-	return nil
+	return &workbook{File: file, dateStyles: map[int]bool{}}, nil
 }
 
 func (b *workbook) part(name string) []byte {

@@ -16,6 +16,7 @@ import (
 
 const (
 	firstSheet = "Sheet1"
+	namespace  = `xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"`
 	sheetPart  = "xl/worksheets/sheet1.xml"
 )
 
@@ -172,6 +173,7 @@ func TestWorkbookLimits(t *testing.T) {
 	} {
 		wantRefused(t, withPart(t, book, sheetPart, sheet), payment.TooLarge, phrase)
 	}
+	wantRefused(t, withPart(t, book, "xl/styles.xml", strings.Repeat("<", 500_001)), payment.TooLarge, "tags in styles.xml")
 	long := "<sst><si><t>" + strings.Repeat("a", 200_000) + "</t></si></sst>"
 	wantRefused(t, withPart(t, book, "xl/sharedStrings.xml", long), payment.TooLarge, "KiB")
 }
@@ -182,11 +184,12 @@ func FuzzWorkbook(f *testing.F) {
 	sheet := sheetOf(`<row r="3"><c r="A3" t="s"><v>3</v></c><c s="1"><f>1</f><v>1.5</v></c></row><mergeCell ref="A1:A2"/>`)
 	book := withPart(f, workbook(f, nil), sheetPart, sheet)
 	f.Add(uint8(0), sheet)
-	f.Add(uint8(1), `<sst><si><r><t>a</t></r></si><si/><si/><si><t>a@b.co</t></si></sst>`)
-	f.Add(uint8(2), `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="d/m"/></numFmts><fonts><font/></fonts>`+
+	f.Add(uint8(1), `<sst `+namespace+`><si><r><t>a</t></r></si><si/><si/><si><t>a@b.co</t></si></sst>`)
+	f.Add(uint8(2), `<styleSheet `+namespace+`><numFmts><numFmt numFmtId="164" formatCode="d/m"/></numFmts><fonts><font/></fonts>`+
 		`<cellXfs><xf/><xf numFmtId="164" fontId="0" fillId="1" borderId="-1"/></cellXfs></styleSheet>`)
-	f.Add(uint8(3), `<workbook><sheets><sheet name="a" sheetId="1" state="visible"/></sheets></workbook>`)
-	f.Add(uint8(4), `<Relationships><Relationship Id="rId1" Target="/xl/worksheets/sheet1.xml"/></Relationships>`)
+	f.Add(uint8(3), `<workbook `+namespace+`><sheets><sheet name="a" sheetId="1" state="visible"/></sheets></workbook>`)
+	f.Add(uint8(4), `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">`+
+		`<Relationship Id="rId1" Target="/xl/worksheets/sheet1.xml"/></Relationships>`)
 	f.Fuzz(func(t *testing.T, part uint8, content string) {
 		checkSound(t, withPart(t, book, parts[int(part)%len(parts)], content))
 	})
