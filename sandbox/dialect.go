@@ -9,7 +9,9 @@ import (
 
 // dialects holds each provider's constructor. The sandbox's options and books are ready when it runs.
 var dialects = map[string]func(*Sandbox) dialect{
+	"efi":   newEfi,
 	"lbpay": newLBPay,
+	"woovi": newWoovi,
 }
 
 // A dialect translates one provider's wire, and does nothing else. Its handlers reach the books

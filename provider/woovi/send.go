@@ -72,9 +72,7 @@ func (a *Adapter) pay(ctx context.Context, order provider.Order, body any) provi
 	}
 	approved := a.write(ctx, order, "/payment/approve", map[string]string{"correlationID": order.Key.String()})
 	switch approved.Outcome {
-	case provider.Found:
-	case provider.NoBalance, provider.Unavailable:
-		approved.Record = draft
+	case provider.Found, provider.NoBalance, provider.Unavailable:
 	default:
 		// The draft is there, so this send was neither refused nor kept from the provider.
 		approved.Outcome = provider.Unclear

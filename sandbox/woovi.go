@@ -1,0 +1,236 @@
+package sandbox
+
+import (
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pixonce/pixonce/pix"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// woovi speaks Woovi's wire. The client secret is the AppID, and the client id is the account's id.
+// The texts of errors that Woovi does not publish are made up: see docs/woovi.md.
+type woovi struct {
+	*Sandbox
+
+	mu               sync.Mutex
+	subscriptions    []wooviSubscription
+	lastSubscription int
+}
+
+func newWoovi(s *Sandbox) dialect { return &woovi{Sandbox: s} }
+
+func (w *woovi) routes() []route {
+	return []route{
+		{"POST /api/v1/payment", write, w.createPayment},
+		{"POST /api/v1/payment/approve", write, w.approvePayment},
+		{"POST /api/v1/charge", write, w.createCharge},
+		{"POST /api/v1/refund", write, w.createRefund},
+		{"POST /api/v1/charge/{key}/refund", write, w.createRefund},
+
+		{"GET /api/v1/payment/{key}", read, w.get(books.Payout, func(r books.Record) any { return newWooviPayout(r) })},
+		{"GET /api/v1/charge/{key}", read, w.get(books.Charge, func(r books.Record) any { return wooviObject{"charge": newWooviCharge(r)} })},
+		{"GET /api/v1/refund/{key}", read, w.get(books.Refund, func(r books.Record) any { return wooviObject{"pixTransactionRefund": newWooviRefund(r)} })},
+		{"GET /api/v1/charge/{key}/refund", read, w.get(books.Charge, w.chargeRefunds)},
+		{"GET /api/v1/payment", read, w.list(books.Payout, "payments", func(r books.Record) any { return newWooviPayout(r) })},
+		{"GET /api/v1/charge", read, w.list(books.Charge, "charges", func(r books.Record) any { return newWooviCharge(r) })},
+		{"GET /api/v1/refund", read, w.list(books.Refund, "refunds", func(r books.Record) any { return newWooviRefund(r) })},
+		{"GET /api/v1/transaction", read, w.listTransactions},
+		{"GET /api/v1/transaction/{id}", read, w.getTransaction},
+		{"GET /api/v1/account", read, w.getAccount},
+		{"GET /api/v1/account/{$}", read, w.getAccount},
+		{"GET /api/v1/account/{id}", read, w.getAccount},
+
+		{"POST /api/v1/webhook", setup, w.subscribe},
+		{"GET /api/v1/webhook", setup, w.listSubscriptions},
+		{"DELETE /api/v1/webhook/{id}", setup, w.unsubscribe},
+		{"GET /api/v1/webhook/public-keys", public, wooviPublicKeys},
+	}
+}
+
+func (w *woovi) authorized(r *http.Request) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(w.options.ClientSecret)) == 1
+}
+
+func (*woovi) refusal(status int) reply {
+	switch status {
+	case http.StatusUnauthorized:
+		return reply{status, wooviObject{"data": nil, "errors": []wooviObject{{"message": "appID inválido"}}}}
+	case http.StatusTooManyRequests:
+		return reply{status, wooviObject{"error": "Too many requests", "errorCode": "TOO_MANY_REQUESTS"}}
+	default:
+		return reply{status, wooviObject{"error": http.StatusText(status)}}
+	}
+}
+
+// wooviError is Woovi's answer to nearly everything: 400 and a sentence.
+func wooviError(text string) reply { return reply{http.StatusBadRequest, wooviObject{"error": text}} }
+
+var (
+	wooviDuplicate = map[books.Kind]string{
+		books.Payout: "Já existe um pagamento com o correlationID fornecido",
+		books.Charge: "Já existe uma cobrança com o correlationID fornecido",
+		books.Refund: "Já existe um reembolso com o correlationID fornecido",
+	}
+	wooviNotFound = map[books.Kind]string{
+		books.Payout: "Pagamento não encontrado", books.Charge: "Cobrança não encontrada", books.Refund: "Reembolso não encontrado",
+	}
+	wooviKeyTypes = map[string]pix.KeyType{
+		"CPF": pix.KeyCPF, "CNPJ": pix.KeyCNPJ, "EMAIL": pix.KeyEmail, "PHONE": pix.KeyPhone, "RANDOM": pix.KeyEVP,
+	}
+	// wooviBadKeys are the keys that force an error in Woovi's own sandbox.
+	wooviBadKeys = map[string]string{
+		"pix-key-not-found@woovi.com": "PIX_KEY_INFO_NOT_FOUND", "bank-error@woovi.com": "PIX_KEY_INFO_ERROR",
+	}
+)
+
+// wooviResult answers a write with the body, or with the books' refusal.
+func wooviResult(kind books.Kind, body any, err error) reply {
+	switch {
+	case err == nil:
+		return reply{http.StatusOK, body}
+	case errors.Is(err, books.ErrDuplicate):
+		return wooviError(wooviDuplicate[kind])
+	case errors.Is(err, books.ErrNoBalance):
+		return wooviError("Você não possui saldo o suficiente para realizar esse pagamento")
+	case errors.Is(err, books.ErrInvalid), errors.Is(err, books.ErrWrongState):
+		return wooviError(err.Error())
+	case errors.Is(err, books.ErrNotFound):
+		return wooviError(wooviNotFound[kind])
+	}
+	return reply{http.StatusInternalServerError, wooviObject{"error": err.Error()}}
+}
+
+// wooviWrite is the body of any write.
+type wooviWrite struct {
+	CorrelationID string `json:"correlationID"`
+	Value         int64  `json:"value"`
+	Comment       string `json:"comment"`
+
+	Type                 string `json:"type"`
+	DestinationAlias     string `json:"destinationAlias"`
+	DestinationAliasType string `json:"destinationAliasType"`
+	AutoApprove          bool   `json:"autoApprove"`
+
+	ExpiresIn       int32 `json:"expiresIn"`
+	EnsureSameTaxID bool  `json:"ensureSameTaxID"`
+	Customer        struct {
+		Name  string `json:"name"`
+		TaxID string `json:"taxID"`
+	} `json:"customer"`
+
+	TransactionEndToEndID string `json:"transactionEndToEndId"`
+}
+
+func readWooviWrite(c *call, kind books.Kind) (body wooviWrite, order books.Order, err error) {
+	switch err = json.Unmarshal(c.body, &body); {
+	case err != nil:
+	case body.CorrelationID == "":
+		err = errors.New("correlationID is required")
+	case utf8.RuneCountInString(body.Comment) > 140:
+		err = errors.New("comment must have at most 140 characters")
+	}
+	return body, books.Order{Kind: kind, Key: body.CorrelationID, Amount: pix.Amount(body.Value), Description: body.Comment}, err
+}
+
+func (w *woovi) createPayment(c *call) reply {
+	body, order, err := readWooviWrite(c, books.Payout)
+	if err != nil {
+		return wooviError(err.Error())
+	}
+	keyType, known := wooviKeyTypes[body.DestinationAliasType]
+	if !known || (body.Type != "" && body.Type != "PIX_KEY") {
+		return wooviError("the sandbox takes type PIX_KEY, with destinationAliasType CPF, CNPJ, EMAIL, PHONE or RANDOM")
+	}
+	key, err := pix.ParseKey(body.DestinationAlias, keyType)
+	if err != nil {
+		return reply{http.StatusBadRequest, wooviObject{"error": err.Error(), "errorCode": "INVALID_PIX_KEY"}}
+	}
+	if code := wooviBadKeys[key.Value]; code != "" {
+		return reply{http.StatusBadRequest, wooviObject{"error": "Não foi possível consultar a chave Pix", "errorCode": code}}
+	}
+	order.PixKey, order.Extra = key.Value, body.DestinationAliasType
+	place := c.place
+	if !body.AutoApprove {
+		place = c.draft
+		if w.faults.nextIsForApproval() {
+			c.fault = "" // Not None, at which a write would draw.
+		}
+	}
+	record, err := place(order)
+	return wooviResult(books.Payout, newWooviPayout(record), err)
+}
+
+// nextIsForApproval reports whether the script's next fault can befall a payout but not its draft.
+// It then waits for the approval, so that one script means the same in every dialect.
+func (in *injector) nextIsForApproval() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	script := in.scripts[writes]
+	return len(script) > 0 && script[0] != None && !slices.Contains(draftFaults, script[0])
+}
+
+func (w *woovi) approvePayment(c *call) reply {
+	_, order, err := readWooviWrite(c, books.Payout)
+	if err != nil {
+		return wooviError(err.Error())
+	}
+	record, err := c.approve(books.Payout, order.Key)
+	return wooviResult(books.Payout, newWooviPayout(record), err)
+}
+
+func (w *woovi) createCharge(c *call) reply {
+	body, order, err := readWooviWrite(c, books.Charge)
+	if err != nil {
+		return wooviError(err.Error())
+	}
+	if order.ExpiresIn = time.Duration(body.ExpiresIn) * time.Second; body.ExpiresIn != 0 && order.ExpiresIn < 5*time.Minute {
+		return wooviError("expiresIn must be at least 300")
+	}
+	if body.EnsureSameTaxID {
+		taxID, err := pix.ParseTaxID(body.Customer.TaxID)
+		if err != nil || body.Customer.Name == "" {
+			return wooviError("ensureSameTaxID needs a customer with a name and a valid taxID")
+		}
+		order.TaxID = string(taxID)
+	}
+	record, err := c.place(order)
+	if errors.Is(err, books.ErrDuplicate) && c.URL.Query().Get("return_existing") == "true" {
+		err = nil
+	}
+	return wooviResult(books.Charge, wooviObject{"charge": newWooviCharge(record), "correlationID": record.Key, "brCode": record.BRCode}, err)
+}
+
+// createRefund serves both routes, which name the Pix and the statuses differently.
+func (w *woovi) createRefund(c *call) reply {
+	body, order, err := readWooviWrite(c, books.Refund)
+	if err != nil {
+		return wooviError(err.Error())
+	}
+	if key := c.PathValue("key"); key != "" {
+		charge, ok := w.books.Lookup(books.Charge, key)
+		if !ok {
+			return wooviError(wooviNotFound[books.Charge])
+		}
+		order.Original = charge.EndToEndID
+		if body.Value == 0 {
+			order.Amount = charge.Amount
+		}
+		record, err := c.place(order)
+		return wooviResult(books.Refund, wooviObject{"refund": newWooviChargeRefund(record)}, err)
+	}
+	if order.Original, err = pix.ParseEndToEndID(body.TransactionEndToEndID); err != nil {
+		return wooviError(fmt.Sprint("transactionEndToEndId: ", err))
+	}
+	record, err := c.place(order)
+	made := newWooviRefund(record)
+	made.ReturnID = "" // Only a read shows it.
+	return wooviResult(books.Refund, wooviObject{"refund": made}, err)
+}
