@@ -47,6 +47,8 @@ type trail struct {
 	inFlight int
 	// shown is for good: a client that has seen the record has no doubt left to clear.
 	shown bool
+	// fetched is set once the client has seen it in a reply, and not only in a webhook.
+	fetched bool
 	// doubted is set by a write with an unclear outcome, and asked by a later clear answer.
 	doubted, asked bool
 	// twin is the first write of the same payment under a new key.
@@ -128,7 +130,8 @@ func (l *Log) setOpen(t *trail, open bool) {
 }
 
 func (l *Log) learn(t *trail, answer Answer) {
-	t.shown = t.shown || answer == Shown
+	t.fetched = t.fetched || answer == Shown
+	t.shown = t.shown || t.fetched
 	t.asked = t.asked || answer == Nothing
 	if t.shown || (!t.doubted && t.inFlight == 0) {
 		l.setOpen(t, false)
@@ -146,7 +149,8 @@ func (l *Log) Webhook(request Request, duplicate bool) {
 	l.note(&request, func(t *trail) {
 		switch {
 		case request.Status/100 == 2:
-			l.learn(t, Shown)
+			t.shown = true
+			l.setOpen(t, false)
 			if duplicate && t.refusal != nil && !deliberate(t.refusal.Status) {
 				t.refusal = nil
 			}

@@ -31,6 +31,9 @@ type Report struct {
 	// such key, rules 1 and 6 have not been put to the test.
 	Keys    int `json:"keys"`
 	Unclear int `json:"unclear"`
+	// ClearedByWebhook counts the unclear keys of which the client learned only by a webhook. A client
+	// that paid those again under a new key looks like one that had a second payment to make.
+	ClearedByWebhook int `json:"clearedByWebhook"`
 }
 
 // Report judges what the client has done so far, in order of rule and then of first request.
@@ -41,6 +44,9 @@ func (l *Log) Report(ledger Ledger) Report {
 	for _, t := range l.all {
 		if t.doubted {
 			report.Unclear++
+		}
+		if t.doubted && t.shown && !t.fetched {
+			report.ClearedByWebhook++
 		}
 	}
 	for _, check := range checks {
@@ -107,6 +113,10 @@ func (r Report) String() string {
 	}
 	if r.Unclear == 0 {
 		text.WriteString("Rules 1 and 6 were not tested: inject a fault such as lost_reply.\n")
+	}
+	if r.ClearedByWebhook > 0 {
+		fmt.Fprintf(&text, "Rules 1 and 6 were not tested on the %d that a webhook cleared up: set the rate of missing_webhook to 1.\n",
+			r.ClearedByWebhook)
 	}
 	return text.String()
 }
