@@ -12,6 +12,8 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -171,17 +173,12 @@ func (a *Adapter) Balance(ctx context.Context) (pix.Amount, error) {
 	var body struct {
 		Balance string `json:"saldo"`
 	}
-	if !reply.OK() || json.Unmarshal(reply.Body, &body) != nil {
+	if !reply.OK() || json.Unmarshal(reply.Body, &body) != nil || !balancePattern.MatchString(body.Balance) {
 		return 0, reply.Err()
 	}
-	// A fraud return can take an account below zero.
-	digits, negative := strings.CutPrefix(body.Balance, "-")
-	balance, err := pix.ParseDecimal(digits)
-	if err != nil {
-		return 0, reply.Err()
-	}
-	if negative {
-		return -balance, nil
-	}
-	return balance, nil
+	centavos, err := strconv.ParseInt(strings.Replace(body.Balance, ".", "", 1), 10, 64)
+	return pix.Amount(centavos), err
 }
+
+// Unlike one Pix's amount, a balance can be negative or above pix.MaxAmount.
+var balancePattern = regexp.MustCompile(`^-?\d+\.\d\d$`)
