@@ -73,10 +73,3 @@ type Movement struct {
 	// MovedAt is the provider's time for it, or else when we learnt of it.
 	MovedAt time.Time `json:"movedAt,omitzero"`
 }
-
-// Page is one page of a list. Pass Next as the following request's "after". It is empty on the
-// last page, except in the event feed, which has no last page.
-type Page[T any] struct {
-	Data []T    `json:"data"`
-	Next string `json:"next"`
-}

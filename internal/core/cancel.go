@@ -8,21 +8,27 @@ import (
 // Cancel stops an operation that nothing sent can pay, or reserves an id not seen yet.
 //
 // In recovery our own record of what was sent cannot be trusted. The command then decides nothing
-// and fills Ask; it is given again, with what those lookups observed.
+// and fills Ask; it is given again after each of those lookups has been given to Answer.
 type Cancel struct {
 	Identity
-	// Answers holds the result of each lookup in Ask.
-	Answers []provider.Observation
 
 	Result *Operation
 	Ask    []Question
-	epoch  int64
+
+	answers []provider.Observation
+	epoch   int64
 }
 
 // Question is a lookup to make at a provider.
 type Question struct {
 	Provider string
 	Order    provider.Order
+}
+
+// Answer takes a lookup's result, and gives the command that books it. That goes first.
+func (c *Cancel) Answer(question Question, seen provider.Observation) *Observe {
+	c.answers = append(c.answers, seen)
+	return &Observe{Provider: question.Provider, Source: payment.FromLookup, Observations: []provider.Observation{seen}}
 }
 
 var errTooLate = payment.Errorf(payment.TooLate, "it may already have reached the provider, and cannot be cancelled; wait for its final status")
@@ -43,7 +49,7 @@ func (c *Cancel) decide(b *Batch) error {
 		return nil
 	case op != nil && op.Status != payment.Pending, op == nil && len(b.straysFor(c.Key, "")) > 0:
 		return errTooLate
-	case b.gateway.Recovering && c.Answers == nil:
+	case b.gateway.Recovering && c.answers == nil:
 		c.epoch = b.gateway.Epoch
 		c.Ask, err = b.questions(c.Identity, op)
 		return err
@@ -88,8 +94,8 @@ func (b *Batch) questions(id Identity, op *Operation) ([]Question, error) {
 }
 
 func (c *Cancel) weighAnswers(b *Batch) error {
-	unsure := c.Answers != nil && c.epoch != b.gateway.Epoch
-	for _, seen := range c.Answers {
+	unsure := c.answers != nil && c.epoch != b.gateway.Epoch
+	for _, seen := range c.answers {
 		switch {
 		case seen.Outcome == provider.NoSuchKey:
 		case seen.Outcome != provider.Found:

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"strings"
+
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -80,4 +82,12 @@ func add(x, y pix.Amount) pix.Amount {
 		panic(err)
 	}
 	return sum
+}
+
+// CheckAccount accepts a wallet's name, or that of one of the ledger's own accounts.
+func CheckAccount(field, id string) error {
+	if id == payment.Business || id == payment.Suspense {
+		return nil
+	}
+	return CheckName(field, strings.TrimPrefix(id, payment.ProviderAccount("")))
 }

@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	longestBackoff    = 30 // poll intervals
-	longestRetryAfter = time.Hour
+	longestBackoff = 30 // poll intervals
+	// LongestRetryAfter bounds the wait that a provider can ask for.
+	LongestRetryAfter = time.Hour
 )
 
 // send queues a send after a wait.
@@ -44,7 +45,7 @@ func (b *Batch) backoff(op *Operation, retryAfter time.Duration) time.Duration {
 	op.Waits++
 	const shares = 1024
 	wait -= wait / 4 / shares * time.Duration(b.random(op.Seq)%shares)
-	return max(wait, min(retryAfter, longestRetryAfter))
+	return max(wait, min(retryAfter, LongestRetryAfter))
 }
 
 // random mixes the batch's seed with a salt, by SplitMix64's finaliser.

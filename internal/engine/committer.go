@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+)
+
+const (
+	// longestTick is how often an idle node looks for calls that fell due, and for other nodes' commits.
+	longestTick = 200 * time.Millisecond
+	// heartbeat is how much older than a backup its last commit can be.
+	heartbeat = time.Minute
+	// failurePause spaces out tries at a database that fails.
+	failurePause = 100 * time.Millisecond
+	// triesAtShutdown bounds those tries once closing. A result that is lost leaves its send in doubt.
+	triesAtShutdown = 3
+)
+
+// job is a caller's request, or the result of a provider call.
+type job struct {
+	commands []core.Command
+
+	done     chan struct{}
+	refusals []error
+	err      error
+
+	line       *line
+	outcome    provider.Outcome
+	retryAfter time.Duration
+}
+
+// committer is the state of the one goroutine that writes.
+type committer struct {
+	*Engine
+	// jobs is the next batch. After a failure it starts with the results that are still to be recorded.
+	jobs     []*job
+	failures int
+}
+
+// run takes whatever is queued, commits it, and only then answers. No request waits on a timer:
+// what arrives during one commit forms the next.
+func (e *Engine) run() {
+	defer close(e.stopped)
+	tick := longestTick
+	for _, l := range e.lines {
+		tick = min(tick, max(l.PollInterval/2, time.Millisecond))
+	}
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+
+	c := &committer{Engine: e}
+	for closing := e.closing; closing != nil || c.unfinished(); {
+		if len(c.jobs) == 0 {
+			select {
+			case j := <-e.requests:
+				c.take(j)
+			case j := <-e.results:
+				c.take(j)
+			case <-ticker.C:
+				if !e.dispatching.Load() && !e.news.awaited() {
+					continue
+				}
+			case <-closing:
+				closing = nil
+				continue
+			}
+		}
+		if isClosed(e.closing) {
+			closing = nil
+		}
+		c.gather(e.results)
+		c.gather(e.requests)
+		c.commitGathered()
+	}
+}
+
+func (c *committer) unfinished() bool {
+	for _, l := range c.lines {
+		if l.inFlight > 0 {
+			return true
+		}
+	}
+	return len(c.requests) > 0 || len(c.jobs) > 0 && c.failures < triesAtShutdown
+}
+
+func (c *committer) take(j *job) {
+	if j.line != nil {
+		j.line.finished(j.outcome, j.retryAfter, time.Now())
+	}
+	c.jobs = append(c.jobs, j)
+}
+
+// gather gives each queue its own allowance, so that results still to be recorded never shut callers out.
+func (c *committer) gather(queue chan *job) {
+	for size := min(len(c.jobs), 1); size < c.maxBatch && len(queue) > 0; {
+		j := <-queue
+		c.take(j)
+		size += len(j.commands)
+	}
+}
+
+func (c *committer) commitGathered() {
+	jobs := c.jobs
+	c.jobs = nil
+	err := c.commit(jobs, c.dispatching.Load() && !isClosed(c.closing))
+	if errors.Is(err, store.ErrRejected) {
+		// Some command's rows broke a constraint. Find it, so that it sinks no other.
+		for _, j := range jobs {
+			if err := c.commit([]*job{j}, false); err != nil {
+				c.fail(j, err)
+			}
+		}
+	} else if err != nil {
+		for _, j := range jobs {
+			c.fail(j, err)
+		}
+	}
+
+	switch {
+	case err != nil:
+		if c.failures++; c.failures == 1 {
+			c.log.Error("the database takes no writes", "error", err)
+		}
+		time.Sleep(failurePause)
+	case c.failures > 0 && len(jobs) > 0:
+		c.log.Info("the database takes writes again", "failedCommits", c.failures)
+		c.failures = 0
+	}
+}
+
+func (c *committer) fail(j *job, err error) {
+	switch {
+	case j.done != nil:
+		j.err = unavailable("the database did not confirm the write", err)
+		close(j.done)
+	case errors.Is(err, store.ErrRejected):
+		c.log.Error("a provider's answer could not be recorded; it will be asked again", "provider", j.line.Name, "error", err)
+	default:
+		c.jobs = append(c.jobs, j)
+	}
+}
+
+// commit runs one batch. If it succeeds, it answers the jobs and starts the calls that it claimed.
+func (c *committer) commit(jobs []*job, dispatch bool) error {
+	began := time.Now()
+	commands := make([]core.Command, 0, len(jobs)+len(c.lines)+1)
+	for _, j := range jobs {
+		commands = append(commands, j.commands...)
+	}
+	claims := make([]*core.Claim, len(c.lines))
+	if dispatch {
+		for i, l := range c.lines {
+			if room := l.room(began); room > 0 {
+				claims[i] = &core.Claim{Provider: l.Name, Limit: room}
+				commands = append(commands, claims[i])
+			}
+		}
+		commands = append(commands, core.Heartbeat{MaxAge: heartbeat})
+	}
+
+	done, err := Commit(context.Background(), c.writer, c.rules, rand.Uint64(), commands)
+	if c.meter != nil && (err != nil || done.Wrote) {
+		c.meter.Committed(done, time.Since(began))
+	}
+	if err != nil {
+		return err
+	}
+
+	refusals := done.Refusals
+	for _, j := range jobs {
+		j.refusals, refusals = refusals[:len(j.commands)], refusals[len(j.commands):]
+	}
+	for i, claim := range claims {
+		if claim != nil {
+			// A claim that broke was undone, so its calls must not be made.
+			if refusals[0] == nil {
+				c.place(c.lines[i], claim.Calls, began)
+			}
+			refusals = refusals[1:]
+		}
+	}
+	c.news.publish(done)
+	for _, j := range jobs {
+		if j.done != nil {
+			close(j.done)
+		}
+	}
+	c.report(done)
+	return nil
+}
+
+func (c *committer) report(done *Committed) {
+	for _, refusal := range done.Refusals {
+		if payment.CodeOf(refusal) == payment.Internal {
+			c.log.Error("a command broke an invariant and was dropped", "cause", errors.Unwrap(refusal))
+		}
+	}
+	for _, opened := range done.Changes.Cases.Inserted {
+		c.log.Warn("case opened", "case", opened.ID, "type", opened.Type, "provider", opened.Provider, "providerKey", opened.Key)
+	}
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+)
+
+const (
+	// failuresToTrip failed calls in a row make a provider count as down. It is then tried with
+	// probes calls at a time, after pauses of up to longestPause poll intervals.
+	failuresToTrip = 5
+	probes         = 2
+	longestPause   = 5
+)
+
+// line is this node's way to one provider. It decides how many calls may start; the core decides which.
+type line struct {
+	core.Policy
+	adapter     provider.Adapter
+	concurrency int
+	limiter     *rate.Limiter
+
+	// The committer alone uses these.
+	inFlight    int
+	window      int
+	failures    int
+	pauses      int
+	pausedUntil time.Time
+}
+
+func newLine(p Provider) *line {
+	l := &line{
+		Policy: core.Policy{Name: p.Name, Traits: p.Adapter.Traits(), FeeIn: p.FeeIn, FeeOut: p.FeeOut,
+			Timeout: cmp.Or(p.Timeout, DefaultTimeout), PollInterval: cmp.Or(p.PollInterval, DefaultPollInterval)},
+		adapter: p.Adapter, concurrency: cmp.Or(p.Concurrency, DefaultConcurrency),
+	}
+	l.window = l.concurrency
+	if perSecond := cmp.Or(p.RateLimit, l.RateLimit); perSecond > 0 {
+		// The burst covers the wait between two looks at what is due, and no more.
+		l.limiter = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond*longestTick.Seconds()))+1)
+	}
+	return l
+}
+
+// room is how many calls may start now.
+func (l *line) room(now time.Time) int {
+	if now.Before(l.pausedUntil) {
+		return 0
+	}
+	room := l.window - l.inFlight
+	if l.limiter != nil {
+		room = min(room, int(l.limiter.TokensAt(now)))
+	}
+	return room
+}
+
+// finished frees a call's place, and backs off from a provider that is failing or asks us to.
+func (l *line) finished(outcome provider.Outcome, retryAfter time.Duration, now time.Time) {
+	l.inFlight--
+	if !core.Failing(outcome) {
+		l.window = min(l.window+1, l.concurrency) // so it doubles with each round of answers
+		if outcome != provider.NoSuchKey {        // lookups may work while every send fails
+			l.failures, l.pauses = 0, 0
+		}
+		return
+	}
+	l.failures++
+	if l.failures >= failuresToTrip {
+		l.window = min(probes, l.concurrency)
+	} else if outcome != provider.Unavailable {
+		return
+	}
+	pause := min(retryAfter, core.LongestRetryAfter)
+	if !now.Before(l.pausedUntil) { // calls that were already out when it began do not lengthen a pause
+		pause = max(pause, min(l.PollInterval/4<<min(l.pauses, 8), longestPause*l.PollInterval))
+		l.pauses++
+	}
+	if until := now.Add(pause); until.After(l.pausedUntil) {
+		l.pausedUntil = until
+	}
+}
+
+// place starts calls whose claims have committed. Each result returns to the committer.
+func (e *Engine) place(l *line, calls []core.Call, claimed time.Time) {
+	l.inFlight += len(calls)
+	if l.limiter != nil && len(calls) > 0 {
+		l.limiter.ReserveN(time.Now(), len(calls))
+	}
+	for i := range calls {
+		call := &calls[i]
+		go func() {
+			seen := provider.Observation{Outcome: provider.NotSent, Detail: "the claim was too old to use by the time it committed"}
+			if time.Since(claimed) < l.Timeout {
+				seen = e.call(context.Background(), l, call.Send, call.Order)
+			}
+			e.results <- &job{commands: []core.Command{call.Result(seen)}, line: l, outcome: seen.Outcome, retryAfter: seen.RetryAfter}
+		}()
+	}
+}
+
+func (e *Engine) call(ctx context.Context, l *line, send bool, order provider.Order) provider.Observation {
+	ctx, cancel := context.WithTimeout(ctx, l.Timeout)
+	defer cancel()
+	began := time.Now()
+	seen := Place(ctx, l.adapter, send, order)
+	if e.meter != nil {
+		e.meter.Called(l.Name, send, seen.Outcome, time.Since(began))
+	}
+	return seen
+}
+
+func (e *Engine) line(name string) (*line, error) {
+	for _, l := range e.lines {
+		if l.Name == name {
+			return l, nil
+		}
+	}
+	return nil, payment.Errorf(payment.NotFound, "no provider with this name is configured")
+}
+
+// Adapter gives a configured provider's adapter, or nil.
+func (e *Engine) Adapter(name string) provider.Adapter {
+	if l, err := e.line(name); err == nil {
+		return l.adapter
+	}
+	return nil
+}
+
+// Pace waits for a turn under a provider's rate limit. Work that calls an adapter outside the
+// dispatcher uses it before each call.
+func (e *Engine) Pace(ctx context.Context, name string) error {
+	l, err := e.line(name)
+	if err != nil || l.limiter == nil {
+		return err
+	}
+	return l.limiter.Wait(ctx)
+}
+
+// Lookup asks a provider about a key, within its rate limit and timeout. It records nothing.
+func (e *Engine) Lookup(ctx context.Context, name string, order provider.Order) provider.Observation {
+	if err := e.Pace(ctx, name); err != nil {
+		return provider.Observation{Outcome: provider.NotSent, Key: order.Key, Detail: err.Error()}
+	}
+	l, _ := e.line(name)
+	return e.call(ctx, l, false, order)
+}

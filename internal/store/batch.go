@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/internal/core"
+)
+
+// Tx is one batch's transaction. It holds the writer lock until Commit or Rollback.
+type Tx interface {
+	Load(ctx context.Context, needs core.Needs) (core.Rows, error)
+	// Commit ends the transaction, whatever it returns.
+	Commit(ctx context.Context, changes *core.Changes) error
+	Rollback()
+}
+
+// Begin takes the writer lock, and then reads the head and the first rows that a batch needs.
+func (s *Store) Begin(ctx context.Context, needs core.Needs) (Tx, core.Head, core.Rows, error) {
+	var head core.Head
+	var rows core.Rows
+	var gateway []core.Gateway
+	reads := append(s.loads(needs, &rows), gateways.read(&gateway, gateways.selection), providers.read(&head.Providers, providers.selection))
+	session, err := s.dialect.begin(ctx, &head, reads)
+	if err != nil {
+		return nil, head, rows, err
+	}
+	if len(gateway) != 1 {
+		session.rollback()
+		return nil, head, rows, errNoGateway
+	}
+	if head.Gateway = gateway[0]; head.Gateway.Secret != s.secret {
+		session.rollback()
+		return nil, head, rows, errors.New("the database was replaced by another while it was open; restart")
+	}
+	return batch{s, session}, head, rows, nil
+}
+
+var errNoGateway = errors.New("the database has lost its gateway row")
+
+type batch struct {
+	store   *Store
+	session session
+}
+
+func (b batch) Load(ctx context.Context, needs core.Needs) (rows core.Rows, err error) {
+	err = b.session.read(ctx, b.store.loads(needs, &rows))
+	return rows, err
+}
+
+func (b batch) Rollback() { b.session.rollback() }
+
+func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
+	d := s.dialect
+	reads := make([]read, 0, 8)
+	if len(needs.Operations) > 0 {
+		query := operations.selection + "WHERE " + d.among("provider_key", 1, uuid.Nil)
+		reads = append(reads, operations.read(&rows.Operations, query, d.list(needs.Operations)))
+	}
+	if len(needs.Accounts) > 0 {
+		reads = append(reads, accounts.read(&rows.Accounts, accounts.selection+"WHERE "+d.among("id", 1, ""), d.list(needs.Accounts)))
+	}
+	if len(needs.Movements) > 0 {
+		ids := make([]string, len(needs.Movements))
+		for i, id := range needs.Movements {
+			ids[i] = string(id)
+		}
+		query := movements.selection + "WHERE " + d.among("end_to_end_id", 1, "") +
+			" UNION ALL " + movements.selection + "WHERE original <> '' AND " + d.among("original", 1, "")
+		reads = append(reads, movements.read(&rows.Movements, query, d.list(ids)))
+	}
+	if len(needs.Strays) > 0 {
+		query := movements.selection + "WHERE operation_seq = 0 AND " + d.among("provider_key", 1, uuid.Nil)
+		reads = append(reads, movements.read(&rows.Movements, query, d.list(needs.Strays)))
+	}
+	if len(needs.Cases) > 0 {
+		reads = append(reads, cases.read(&rows.Cases, cases.selection+"WHERE "+d.among("id", 1, uuid.Nil), d.list(needs.Cases)))
+	}
+	for _, due := range needs.Due {
+		reads = append(reads, operations.read(&rows.Operations, s.dueQuery, due.Account, int64(due.Limit)))
+	}
+	return reads
+}
+
+func dueQuery(d dialect) string {
+	var lanes []string
+	for lane := core.LaneSend; lane <= core.LaneWatch; lane++ {
+		lanes = append(lanes, fmt.Sprintf(`SELECT seq FROM (SELECT seq FROM operations
+			WHERE provider_seq = (SELECT seq FROM providers WHERE account = $1) AND lane = %d AND due_at > 0 AND due_at <= %s
+			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, d.now()))
+	}
+	return operations.selection + "WHERE seq IN (" + strings.Join(lanes, " UNION ALL ") + ")"
+}
+
+// statement writes rows of one shape.
+type statement struct {
+	table string
+	shape fields
+	// update is set if the first field names a row and the rest replace its columns.
+	update bool
+	// conflict follows an insert.
+	conflict string
+}
+
+// write is a statement and its rows.
+type write struct {
+	*statement
+	count int
+	row   func(f fields, i int) fields
+}
+
+type writer[R any] struct {
+	statement
+	columns *table[R]
+}
+
+func inserter[R any](t *table[R], conflict string) *writer[R] {
+	return &writer[R]{statement{table: t.name, shape: t.shape, conflict: conflict}, t}
+}
+
+func updater[R any](of *table[R], changing columns[R]) *writer[R] {
+	t := newTable(of.name, of.parts[0], changing)
+	return &writer[R]{statement{table: t.name, shape: t.shape, update: true}, t}
+}
+
+func (w *writer[R]) pointers(rows []*R) write {
+	return write{&w.statement, len(rows), func(f fields, i int) fields { return w.columns.fields(f, rows[i]) }}
+}
+
+func (w *writer[R]) values(rows []R) write {
+	return write{&w.statement, len(rows), func(f fields, i int) fields { return w.columns.fields(f, &rows[i]) }}
+}
+
+var (
+	updateGateway                    = updater(gateways, gatewayState)
+	insertProvider, updateProvider   = inserter(providers, ""), updater(providers, providerState)
+	insertOperation, updateOperation = inserter(operations, ""), updater(operations, operationProgress)
+	fillOperation                    = updater(operations, operationTerms)
+	insertMovement, updateMovement   = inserter(movements, ""), updater(movements, movementPlace)
+	insertAccount, updateAccount     = inserter(accounts, ""), updater(accounts, accountState)
+	insertCase, updateCase           = inserter(cases, ""), updater(cases, caseState)
+	insertStep                       = inserter(steps, "")
+	insertEvent                      = inserter(events, "")
+	insertEntry                      = inserter(entries, "")
+	addToDay                         = inserter(days, `ON CONFLICT (number, provider_seq) DO UPDATE SET
+		total_in = days.total_in + excluded.total_in, total_out = days.total_out + excluded.total_out,
+		count_in = days.count_in + excluded.count_in, count_out = days.count_out + excluded.count_out`)
+)
+
+func (b batch) Commit(ctx context.Context, c *core.Changes) error {
+	return b.session.commit(ctx, slices.DeleteFunc([]write{
+		updateGateway.pointers([]*core.Gateway{&c.Gateway}),
+		updateProvider.pointers(c.Providers.Updated), insertProvider.pointers(c.Providers.Inserted),
+		updateOperation.pointers(c.Operations.Updated), insertOperation.pointers(c.Operations.Inserted), fillOperation.pointers(c.Filled),
+		updateMovement.pointers(c.Movements.Updated), insertMovement.pointers(c.Movements.Inserted),
+		updateAccount.pointers(c.Accounts.Updated), insertAccount.pointers(c.Accounts.Inserted),
+		updateCase.pointers(c.Cases.Updated), insertCase.pointers(c.Cases.Inserted),
+		insertStep.values(c.Steps), insertEvent.values(c.Events), insertEntry.values(c.Entries), addToDay.values(c.Days),
+	}, func(w write) bool { return w.count == 0 }))
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pixonce/pixonce/internal/core"
+)
+
+// Both databases run the same migrations, in order of name. A released one never changes.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// prepare brings the schema up to date, and reads the secret.
+func (s *Store) prepare(ctx context.Context, options Options) error {
+	// An up-to-date database is opened without the writer lock, and even when it takes no writes.
+	pending, err := pendingMigrations(ctx, s.reads)
+	switch {
+	case errors.Is(err, errNewerSchema):
+		return err
+	case err != nil && (options.MustExist || options.ReadOnly):
+		return fmt.Errorf("this is not a pixonce database: %w", err)
+	case len(pending) > 0 && options.ReadOnly:
+		return errors.New("the database is from an older pixonce; run `pixonce serve` once to migrate it")
+	case err != nil || len(pending) > 0:
+		if err := s.dialect.write(ctx, func(tx *sql.Tx) error { return s.migrate(ctx, tx) }); err != nil {
+			return fmt.Errorf("migrating the database: %w", err)
+		}
+	}
+	gateway, err := s.Gateway(ctx)
+	s.secret = gateway.Secret
+	return err
+}
+
+var errNewerSchema = errors.New("the database was made by a newer pixonce; upgrade this one")
+
+func pendingMigrations(ctx context.Context, from querier) ([]string, error) {
+	pending, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return nil, err
+	}
+	var name string
+	var unknown bool
+	applied := read{targets: []any{&name}, keep: func() {
+		before := len(pending)
+		pending = slices.DeleteFunc(pending, func(file string) bool { return file == "migrations/"+name })
+		unknown = unknown || len(pending) == before
+	}}
+	if err := applied.collect(from.QueryContext(ctx, "SELECT name FROM migrations")); err != nil {
+		return nil, err
+	}
+	if unknown {
+		return nil, errNewerSchema
+	}
+	return pending, nil
+}
+
+// migrate runs in one transaction under the writer lock, so nodes that start together migrate once.
+func (s *Store) migrate(ctx context.Context, tx *sql.Tx) error {
+	if _, err := tx.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS migrations (name TEXT NOT NULL PRIMARY KEY)"); err != nil {
+		return err
+	}
+	pending, err := pendingMigrations(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, file := range pending {
+		script, err := migrations.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, s.dialect.schema().Replace(string(script))); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		if _, err := tx.ExecContext(ctx, "INSERT INTO migrations (name) VALUES ($1)", strings.TrimPrefix(file, "migrations/")); err != nil {
+			return err
+		}
+	}
+	return seedGateway(ctx, tx)
+}
+
+func seedGateway(ctx context.Context, tx *sql.Tx) error {
+	var gateway core.Gateway
+	rand.Read(gateway.Secret[:])
+	row := gateways.fields(nil, &gateway)
+	marks := make([]string, len(row))
+	for i := range marks {
+		marks[i] = "$" + strconv.Itoa(i+1)
+	}
+	insert := strings.NewReplacer("{columns}", strings.Join(row.names(), ", "), "{values}", strings.Join(marks, ", ")).
+		Replace("INSERT INTO gateway ({columns}) VALUES ({values}) ON CONFLICT (id) DO NOTHING")
+	_, err := tx.ExecContext(ctx, insert, row.values(nil)...)
+	return err
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// A commit returns only once it is on the disk. Rare checkpoints keep the slowest commits quick.
+	writerPragmas = "?_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
+		"&_pragma=wal_autocheckpoint(20000)&_pragma=journal_size_limit(134217728)&_pragma=cache_size(-49152)&_pragma=temp_store(MEMORY)"
+	readerPragmas = "?_pragma=busy_timeout(5000)&_pragma=query_only(1)"
+	maxReaders    = 8
+)
+
+type sqliteDialect struct {
+	// writer has one connection, for which batches and plain writes take turns.
+	writer *sql.DB
+	clock  func() time.Time
+	// prepared holds the batches' statements by their text, and texts the text of each *statement.
+	prepared, texts sync.Map
+}
+
+func openSQLite(_ context.Context, path string, options Options) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite gives its journal files the mode of the database, so making that file first covers all.
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) && !options.MustExist && !options.ReadOnly {
+		if err := createPrivate(path); err != nil {
+			return nil, fmt.Errorf("creating the database: %w", err)
+		}
+	} else if err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	writer, err := sql.Open("sqlite", name+writerPragmas)
+	if err != nil {
+		return nil, err
+	}
+	reads, err := sql.Open("sqlite", name+readerPragmas)
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	writer.SetMaxOpenConns(1)
+	reads.SetMaxOpenConns(maxReaders)
+	reads.SetMaxIdleConns(maxReaders)
+	d := &sqliteDialect{writer: writer, clock: options.Clock}
+	if d.clock == nil {
+		d.clock = time.Now
+	}
+	return &Store{dialect: d, reads: reads}, nil
+}
+
+// createPrivate never opens an existing file: closing one would drop the locks that SQLite holds on it.
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (d *sqliteDialect) close() error { return d.writer.Close() }
+
+func (d *sqliteDialect) schema() *strings.Replacer {
+	return strings.NewReplacer("{key}", "INTEGER PRIMARY KEY", "{uuid}", "BLOB", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
+}
+
+func (d *sqliteDialect) now() string { return ":now" }
+
+func (d *sqliteDialect) uuid(id uuid.UUID) any { return id[:] }
+
+func (d *sqliteDialect) among(column string, n int, element any) string {
+	value := "value"
+	if _, isUUID := element.(uuid.UUID); isUUID {
+		value = "unhex(value)"
+	}
+	return column + " IN (SELECT " + value + " FROM json_each($" + strconv.Itoa(n) + "))"
+}
+
+func (d *sqliteDialect) list(values any) any {
+	if ids, ok := values.([]uuid.UUID); ok {
+		texts := make([]string, len(ids))
+		for i := range ids {
+			texts[i] = hex.EncodeToString(ids[i][:])
+		}
+		values = texts
+	}
+	text, _ := json.Marshal(values) // strings and integers always marshal
+	return string(text)
+}
+
+// lock begins a write transaction. It polls, because SQLite's own wait backs off so far that a
+// command would never get a turn beside a busy server.
+func (d *sqliteDialect) lock(ctx context.Context) (*sql.Tx, error) {
+	for start := time.Now(); ; time.Sleep(500 * time.Microsecond) {
+		// The driver spends a goroutine on each statement that can be cancelled.
+		tx, err := d.writer.BeginTx(context.WithoutCancel(ctx), nil)
+		if sqliteCode(err) != sqlite3.SQLITE_BUSY || time.Since(start) > lockTimeout || ctx.Err() != nil {
+			return tx, err
+		}
+	}
+}
+
+func (d *sqliteDialect) write(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := d.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func sqliteCode(err error) int {
+	if coded, ok := errors.AsType[*sqlite.Error](err); ok {
+		return coded.Code() & 0xff
+	}
+	return 0
+}

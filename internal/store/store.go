@@ -1,0 +1,105 @@
+// Package store loads and writes rows, on SQLite or PostgreSQL. It holds no rules.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/internal/core"
+)
+
+// ErrRejected marks a write that the database refused for its content, such as a broken constraint.
+// Nothing was committed. After any other error, the commit may have happened.
+var ErrRejected = errors.New("the database rejected the write")
+
+// lockTimeout is how long a writer waits for its turn.
+const lockTimeout = 5 * time.Second
+
+// Store is an open database.
+type Store struct {
+	dialect dialect
+	// reads never waits for a writer, nor holds one up.
+	reads    *sql.DB
+	secret   core.Secret
+	dueQuery string
+}
+
+// dialect is all that differs between the two databases.
+type dialect interface {
+	// begin starts a batch: it takes the writer lock, notes the time, and then runs the reads.
+	begin(ctx context.Context, head *core.Head, reads []read) (session, error)
+	// write runs a transaction of plain SQL under the writer lock.
+	write(ctx context.Context, work func(*sql.Tx) error) error
+	// schema fills a migration's {key}, {uuid}, {bytes} and {clustered}.
+	schema() *strings.Replacer
+	// now is SQL for the time of the batch that is open.
+	now() string
+	// among is SQL for "column is one of the list in $n", where element is a value of the list's type.
+	// list makes that argument from an []int64, []string or []uuid.UUID.
+	among(column string, n int, element any) string
+	list(values any) any
+	// uuid makes an argument for a {uuid} column.
+	uuid(id uuid.UUID) any
+	close() error
+}
+
+// session is a batch's open transaction.
+type session interface {
+	read(ctx context.Context, reads []read) error
+	commit(ctx context.Context, writes []write) error
+	rollback()
+}
+
+// Options adjust Open.
+type Options struct {
+	// MustExist refuses a database that pixonce has not made yet, where a mistyped path would
+	// otherwise look like empty books.
+	MustExist bool
+	// ReadOnly neither creates nor migrates, and implies MustExist.
+	ReadOnly bool
+	// Clock replaces SQLite's time, for tests. PostgreSQL always uses its own.
+	Clock func() time.Time
+}
+
+// IsPostgres tells a PostgreSQL URL from a SQLite path.
+func IsPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// Open opens a SQLite path or a postgres:// URL, and creates or migrates its schema.
+func Open(ctx context.Context, database string, options Options) (*Store, error) {
+	open := openSQLite
+	if IsPostgres(database) {
+		open = openPostgres
+	}
+	s, err := open(ctx, database, options)
+	if err != nil {
+		return nil, err
+	}
+	s.dueQuery = dueQuery(s.dialect)
+	if err := s.prepare(ctx, options); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Secret keys the hash from ids to provider keys.
+func (s *Store) Secret() *core.Secret { return &s.secret }
+
+// Close waits for queries under way.
+func (s *Store) Close() error { return errors.Join(s.reads.Close(), s.dialect.close()) }
+
+// snapshot runs several reads against one state of the database.
+func (s *Store) snapshot(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := s.reads.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	return work(tx)
+}
