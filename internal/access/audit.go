@@ -1,0 +1,54 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// Operator stands, in the audit log, for whoever acts on the database itself and so needs no key.
+const Operator = "operator"
+
+// AuditEntry is one thing that an admin did.
+type AuditEntry struct {
+	At time.Time `json:"at"`
+	// Who is a Principal's String, or Operator.
+	Who string `json:"who"`
+	// Action is a noun and a verb, such as "case.resolve".
+	Action  string `json:"action"`
+	Subject string `json:"subject,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Audit records an admin's action, even if the request that made it has since been given up.
+// Create and Revoke record their own.
+func (k *Keyring) Audit(ctx context.Context, who, action, subject, detail string) error {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := k.store.AppendAudit(ctx, auditLine(who, action, subject, detail)); err != nil {
+		return unavailable("the audit log could not be written", err)
+	}
+	return nil
+}
+
+// AuditLog lists the audit log, newest first.
+func (k *Keyring) AuditLog(ctx context.Context, paging payment.Paging) (payment.Page[AuditEntry], error) {
+	return engine.Paged(paging, func(before int64, limit int) (entries []AuditEntry, next int64, err error) {
+		lines, err := k.store.AuditLines(ctx, cmp.Or(before, math.MaxInt64), limit)
+		if err != nil {
+			return nil, 0, unavailable("the audit log could not be read", err)
+		}
+		for _, l := range lines {
+			entries, next = append(entries, AuditEntry{l.At.UTC(), l.Who, l.Action, l.Subject, l.Detail}), l.Seq
+		}
+		if next == 1 {
+			next = 0
+		}
+		return entries, next, nil
+	})
+}
