@@ -83,7 +83,7 @@ type Options struct {
 	// Payee receives the payout. It should be the user's own key at another institution.
 	Payee pix.Key
 	// AskReceived, if set, asks the user how much reached Payee. It is called only when the balance
-	// cannot show the unit of amounts, as when the provider takes a large fee.
+	// does not confirm the unit of amounts, as when the provider takes a large fee.
 	AskReceived func(ctx context.Context) (pix.Amount, error)
 	// Timeout bounds one call. The default is 30 seconds.
 	Timeout time.Duration

@@ -122,7 +122,7 @@ func (r *run) payout(ctx context.Context) (Verdict, string) {
 
 func (r *run) unit(ctx context.Context) (Verdict, string) {
 	verdict, evidence := r.unitByBalance(ctx)
-	if verdict != NotTried || r.AskReceived == nil {
+	if verdict == Held || r.AskReceived == nil {
 		return verdict, evidence
 	}
 	received, err := r.AskReceived(ctx)

@@ -98,8 +98,8 @@ func (s *statement) readTransactions(ctx context.Context) error {
 		case line.Type == typeWithdraw:
 			found, err = line.observe(payment.Out, "")
 			waiting = s.payouts
-		case line.Type == typePayment && line.Charge.CorrelationID == "" && line.DebitParty.atWoovi():
-			// Woovi's examples give this type to a Pix sent as well.
+		case line.Type == typePayment && line.Charge.CorrelationID == "" && line.direction() != payment.In:
+			// Woovi's examples give this type to a Pix sent as well, so it may be one of our payouts.
 			found, err = line.observe(cmp.Or(line.direction(), payment.In), "")
 			waiting = s.payouts
 		case line.Type == typePayment:

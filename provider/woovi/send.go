@@ -107,6 +107,8 @@ func (a *Adapter) write(ctx context.Context, order provider.Order, path string, 
 var (
 	duplicateText = regexp.MustCompile(`(?i)(j[áa] existe|already|duplica).*correlation|correlation.*(j[áa] |already|duplica)`)
 	noBalanceText = regexp.MustCompile(`(?i)saldo|enough.balance|insufficient`)
+	// forbiddenText is about the account, so it should not fail one payment after another.
+	forbiddenText = regexp.MustCompile(`(?i)permiss|appid`)
 )
 
 func readRefusal(reply wire.Reply) provider.Observation {
@@ -126,6 +128,8 @@ func readRefusal(reply wire.Reply) provider.Observation {
 	case reply.Status != http.StatusBadRequest:
 	case duplicateText.MatchString(text):
 		outcome = provider.Duplicate
+	case forbiddenText.MatchString(text):
+		outcome = provider.Unavailable
 	case noBalanceText.MatchString(text):
 		outcome = provider.NoBalance
 	default:
