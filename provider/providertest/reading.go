@@ -199,8 +199,10 @@ func listOneTimestamp(b *bench) {
 	first, _ := b.books.ListMovements(books.PixReceived, books.Query{Limit: 1})
 	window.From = first[0].At.Add(-time.Hour)
 	b.must("listing while a Pix arrives", b.list(window, sync.OnceFunc(receive)))
-	for range lister.List(b.ctx, window) {
-		break // An iterator that goes on after this panics.
+	pages := 0
+	lister.List(b.ctx, window)(func([]provider.Observation, error) bool { pages++; return false })
+	if pages != 1 {
+		b.failf("List yielded %d times to a reader that stopped at the first", pages)
 	}
 }
 

@@ -2,6 +2,7 @@ package woovi_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -95,7 +96,8 @@ func (in *inbox) take() ([]*http.Request, [][]byte) {
 func getJSON(url string, into any) {
 	request := must(http.NewRequest(http.MethodGet, url, nil))
 	request.Header.Set("Authorization", "sandbox")
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	must(0, err)
 	defer response.Body.Close()
 	must(0, json.NewDecoder(response.Body).Decode(into))
 }
@@ -161,7 +163,9 @@ func TestRegisterWebhookRepeatsAndRotates(t *testing.T) {
 }
 
 func TestSecretIsNotRegisteredForPlainHTTP(t *testing.T) {
-	err := must(woovi.New(configFor("https://woovi.invalid"))).RegisterWebhook(t.Context(), "http://gateway.invalid/webhooks/main")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // Should the check fail, nothing can leave.
+	err := must(woovi.New(configFor("https://woovi.invalid"))).RegisterWebhook(ctx, "http://gateway.invalid/webhooks/main")
 	if err == nil || !strings.Contains(err.Error(), "must start with https://") {
 		t.Error(err)
 	}
