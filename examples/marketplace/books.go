@@ -1,0 +1,200 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+	_ "modernc.org/sqlite"
+
+	"github.com/pixonce/pixonce/client"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+const schema = `
+CREATE TABLE IF NOT EXISTS sellers (
+	name      TEXT PRIMARY KEY,
+	available INTEGER NOT NULL DEFAULT 0,
+	held      INTEGER NOT NULL DEFAULT 0 CHECK (held >= 0)
+);
+CREATE TABLE IF NOT EXISTS orders (
+	seq           INTEGER PRIMARY KEY,
+	ref           TEXT NOT NULL UNIQUE,      -- our own name for it, such as an order number
+	external_id   TEXT NOT NULL UNIQUE,      -- its name at the gateway, for life
+	kind          TEXT NOT NULL,
+	seller        TEXT NOT NULL,
+	amount        INTEGER NOT NULL,
+	target        TEXT NOT NULL,             -- a payout's Pix key, or the Pix that a refund sends back
+	status        TEXT NOT NULL DEFAULT '',  -- what the gateway last told us; empty until it answers
+	end_to_end_id TEXT NOT NULL DEFAULT '',
+	changed_at    INTEGER NOT NULL           -- Unix seconds
+);
+CREATE INDEX IF NOT EXISTS unanswered_orders ON orders (seq) WHERE status = '';`
+
+// terms are all that a request is made from, so that every retry has the same content.
+type terms struct {
+	kind   payment.Kind
+	seller string
+	amount pix.Amount
+	target string
+}
+
+// order is a sale, payout or refund.
+type order struct {
+	terms
+	ref, externalID string
+	status          payment.Status
+	endToEndID      pix.EndToEndID
+}
+
+func openBooks(ctx context.Context, path string) (*sql.DB, error) {
+	// synchronous=FULL: an id that a power cut could erase is not saved.
+	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)")
+	if err != nil {
+		return nil, err
+	}
+	err = transact(ctx, db, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, schema+client.Schema)
+		return err
+	})
+	return db, err
+}
+
+func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // the first error is the one to report
+		return err
+	}
+	return tx.Commit()
+}
+
+// save gives a new order its id and holds its money, in one commit. The same ref again gives the
+// same order, so a double click pays once.
+func save(ctx context.Context, db *sql.DB, ref string, t terms) (order, error) {
+	err := transact(ctx, db, func(tx *sql.Tx) error {
+		inserted, err := changed(tx.ExecContext(ctx, `INSERT INTO orders (ref, external_id, kind, seller, amount, target, changed_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (ref) DO NOTHING`,
+			ref, uuid.NewString(), t.kind, t.seller, t.amount, t.target, time.Now().Unix()))
+		if err != nil || !inserted || t.kind == payment.Deposit {
+			return err
+		}
+		held, err := changed(tx.ExecContext(ctx, `UPDATE sellers SET available = available - $1, held = held + $1
+			WHERE name = $2 AND available >= $1`, t.amount, t.seller))
+		if err == nil && !held {
+			err = fmt.Errorf("%q does not have %s available", t.seller, t.amount)
+		}
+		return err
+	})
+	if err != nil {
+		return order{}, err
+	}
+	saved, err := find(ctx, db, ref)
+	if err == nil && saved.terms != t {
+		err = fmt.Errorf("%q already names another order", ref)
+	}
+	return saved, err
+}
+
+// settle records what the gateway says of an order: it captures the hold on SUCCEEDED, releases it on
+// FAILED or CANCELLED, and otherwise keeps it. Answers and events both come here, in any order; only
+// the first final status counts.
+func settle(ctx context.Context, tx *sql.Tx, op payment.Operation) error {
+	var t terms
+	err := tx.QueryRowContext(ctx, `UPDATE orders SET status = $1, end_to_end_id = $2, changed_at = $3
+		WHERE external_id = $4 AND status NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED') RETURNING kind, seller, amount`,
+		op.Status, op.EndToEndID, time.Now().Unix(), op.ExternalID).Scan(&t.kind, &t.seller, &t.amount)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if err != nil || t.kind == payment.Deposit || !op.Status.Final() {
+		return err
+	}
+	var released pix.Amount
+	if op.Status != payment.Succeeded {
+		released = t.amount
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE sellers SET held = held - $1, available = available + $2 WHERE name = $3`, t.amount, released, t.seller)
+	return err
+}
+
+// apply is the consumer's function: it runs once for each event.
+func apply(ctx context.Context, tx *sql.Tx, event payment.Event) error {
+	if event.Operation != nil {
+		if err := settle(ctx, tx, *event.Operation); err != nil {
+			return err
+		}
+	}
+	switch event.Type {
+	case payment.DepositSucceeded, payment.PixAssigned, payment.WithdrawalReturned, payment.DepositReturned:
+		return book(ctx, tx, event)
+	default:
+		// Other events carry movements too, but a payout's is its captured hold, and that of
+		// pix.unmatched is nobody's yet.
+		return nil
+	}
+}
+
+// book applies an event's movement to the seller that an admin assigned it to, or else to its order's
+// seller. With neither, it stays under the gateway's name for our own money, @business.
+func book(ctx context.Context, tx *sql.Tx, event payment.Event) error {
+	seller, amount := event.Movement.Wallet, event.Movement.Amount
+	if seller == payment.Business && event.Operation != nil {
+		err := tx.QueryRowContext(ctx, `SELECT seller FROM orders WHERE external_id = $1`, event.Operation.ExternalID).Scan(&seller)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+	}
+	if event.Movement.Direction == payment.Out {
+		amount = -amount // the money has left, so this may go below zero
+	}
+	_, err := tx.ExecContext(ctx, `INSERT INTO sellers (name, available) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET available = available + excluded.available`, seller, amount)
+	return err
+}
+
+func find(ctx context.Context, db *sql.DB, ref string) (order, error) {
+	found, err := orders(ctx, db, `ref = $1`, ref)
+	if err != nil {
+		return order{}, err
+	}
+	if len(found) == 0 {
+		return order{}, fmt.Errorf("no order is named %q", ref)
+	}
+	return found[0], nil
+}
+
+// orders lists those that meet a condition, in the order in which they were made.
+func orders(ctx context.Context, db *sql.DB, condition string, args ...any) ([]order, error) {
+	const columns = `SELECT ref, external_id, kind, seller, amount, target, status, end_to_end_id FROM orders`
+	rows, err := db.QueryContext(ctx, columns+` WHERE `+condition+` ORDER BY seq`, args...) //nolint:gosec // conditions are constants
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var found []order
+	for rows.Next() {
+		var o order
+		if err := rows.Scan(&o.ref, &o.externalID, &o.kind, &o.seller, &o.amount, &o.target, &o.status, &o.endToEndID); err != nil {
+			return nil, err
+		}
+		found = append(found, o)
+	}
+	return found, rows.Err()
+}
+
+func changed(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
