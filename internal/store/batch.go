@@ -94,7 +94,7 @@ func dueQuery(d dialect) string {
 			WHERE provider_seq = (SELECT seq FROM providers WHERE account = $1) AND lane = %d AND due_at > 0 AND due_at <= %s
 			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, d.now()))
 	}
-	return operations.selection + "WHERE seq IN (" + strings.Join(lanes, " UNION ALL ") + ")"
+	return operations.selection + "WHERE " + d.within("seq", strings.Join(lanes, " UNION ALL "))
 }
 
 // statement writes rows of one shape.

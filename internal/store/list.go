@@ -150,7 +150,7 @@ func (s *Store) search(ctx context.Context, q *search, low, before int64, limit 
 		args = append(args, s.dialect.list(runs))
 		in := "SELECT seq FROM operations WHERE " + s.dialect.among("(seq / 4096)", len(args), int64(0)) + " AND "
 		// The sums keep the database from walking the whole window in order instead.
-		conditions[0] = "seq + 0 >= $1 AND seq + 0 < $2 AND seq IN (" + in + strings.Join(q.probes, " UNION ALL "+in) + ")"
+		conditions[0] = "seq + 0 >= $1 AND seq + 0 < $2 AND " + s.dialect.within("seq", in+strings.Join(q.probes, " UNION ALL "+in))
 		order = "seq + 0"
 	}
 	return operations.where(ctx, s.reads, "WHERE "+strings.Join(conditions, " AND ")+" ORDER BY "+order+" DESC LIMIT $3", args...)

@@ -32,7 +32,7 @@ func (s *Store) prepare(ctx context.Context, options Options) error {
 	case len(pending) > 0 && options.ReadOnly:
 		return errors.New("the database is from an older pixonce; run `pixonce serve` once to migrate it")
 	case err != nil || len(pending) > 0:
-		if err := s.dialect.write(ctx, func(tx *sql.Tx) error { return s.migrate(ctx, tx) }); err != nil {
+		if err := s.dialect.alter(ctx, s.migrate); err != nil {
 			return fmt.Errorf("migrating the database: %w", err)
 		}
 	}

@@ -97,6 +97,8 @@ func (d *sqliteDialect) among(column string, n int, element any) string {
 	return column + " IN (SELECT " + value + " FROM json_each($" + strconv.Itoa(n) + "))"
 }
 
+func (d *sqliteDialect) within(column, query string) string { return column + " IN (" + query + ")" }
+
 func (d *sqliteDialect) list(values any) any {
 	if ids, ok := values.([]uuid.UUID); ok {
 		texts := make([]string, len(ids))
@@ -131,6 +133,10 @@ func (d *sqliteDialect) write(ctx context.Context, work func(*sql.Tx) error) err
 		return err
 	}
 	return tx.Commit()
+}
+
+func (d *sqliteDialect) alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
+	return d.write(ctx, func(tx *sql.Tx) error { return work(ctx, tx) })
 }
 
 func sqliteCode(err error) int {

@@ -33,8 +33,11 @@ type Store struct {
 type dialect interface {
 	// begin starts a batch: it takes the writer lock, notes the time, and then runs the reads.
 	begin(ctx context.Context, head *core.Head, reads []read) (session, error)
-	// write runs a transaction of plain SQL under the writer lock.
+	// write runs a transaction of plain SQL, one at a time across all nodes. On PostgreSQL batches go
+	// on beside it, so it must not write their tables.
 	write(ctx context.Context, work func(*sql.Tx) error) error
+	// alter runs a transaction that shuts out every other writer, for as long as it needs.
+	alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error
 	// schema fills a migration's {key}, {uuid}, {bytes} and {clustered}.
 	schema() *strings.Replacer
 	// now is SQL for the time of the batch that is open.
@@ -43,6 +46,8 @@ type dialect interface {
 	// list makes that argument from an []int64, []string or []uuid.UUID.
 	among(column string, n int, element any) string
 	list(values any) any
+	// within is SQL for "column is one of the few values that a query gives".
+	within(column, query string) string
 	// uuid makes an argument for a {uuid} column.
 	uuid(id uuid.UUID) any
 	close() error
