@@ -23,7 +23,7 @@ func (b *Batch) watchHealth(op *Operation, e *evidence) {
 	switch {
 	case Failing(e.Outcome):
 		row.FailingSince = earliest(row.FailingSince, b.now)
-	case e.Outcome != provider.NoSuchKey: // lookups may work while every send fails
+	case e.Outcome != provider.NoSuchKey || !op.Lane.sends(): // lookups may work while every send fails
 		b.providerAnswers(row)
 	}
 	if op.Status != payment.Pending {

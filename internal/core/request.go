@@ -151,8 +151,11 @@ func canonical(metadata json.RawMessage) (string, error) {
 	if len(object) == 0 {
 		return "", nil
 	}
-	text, err := json.Marshal(object)
-	return string(text), err
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // escapes could push what we give back past the limit
+	err := encoder.Encode(object)
+	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
 func depth(value any) int {

@@ -1,0 +1,300 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// charged makes a world with an open charge "d" of 100 for ana, which only one person may pay.
+func charged(t *testing.T) *world {
+	w := newWorld(t, books.Traits{})
+	w.charge(payment.DepositRequest{ExternalID: "d", Amount: 100, Wallet: "ana", TaxID: books.DefaultPayer, ExpiresIn: 3600})
+	w.step()
+	return w
+}
+
+func (w *world) pay(id string, p books.Payment) books.Movement {
+	return must(w.books.PayCharge(w.key(id).String(), p))
+}
+
+func moved(movements ...provider.Movement) provider.Observation {
+	return provider.Observation{Outcome: provider.Found, Movements: movements}
+}
+
+func TestAPixIsCreditedOnceHoweverOftenItIsReported(t *testing.T) {
+	w := charged(t)
+	w.is("d", "processing")
+	must(pix.ParseBRCode(w.get("d").BRCode))
+	w.pay("d", books.Payment{})
+	hooks := w.adapter.Webhooks()
+	atOnce(10, func(int) { w.hear(append(hooks, hooks...)...) })
+	w.reconcile()
+	w.is("d", "SUCCEEDED")
+	w.has("ana", 100, 0)
+	w.events(payment.DepositSucceeded, 1)
+	w.cases()
+
+	hooks[0].Movements[0].Amount = 1000
+	w.hear(hooks[0], hooks[0])
+	w.has("ana", 100, 0)
+	w.cases(payment.CaseAmountConflict)
+}
+
+func TestPollingAloneCreditsADeposit(t *testing.T) {
+	w := charged(t)
+	w.run(30 * time.Minute)
+	w.cases()
+	w.pay("d", books.Payment{})
+	w.settle()
+	w.has("ana", 100, 0)
+}
+
+func TestADepositExpiresOnlyByALookupAfterItsDeadline(t *testing.T) {
+	w := charged(t)
+	w.wait(time.Hour - time.Second)
+	early := w.claim()[0]
+	unpaid := w.call(early)
+	w.wait(2 * time.Second)
+	w.do(early.Result(unpaid))
+	w.is("d", "processing")
+	w.next()
+	w.is("d", "EXPIRED")
+
+	w.pay("d", books.Payment{})
+	w.webhooks()
+	w.is("d", "SUCCEEDED")
+	w.has("ana", 100, 0)
+	if then := w.events(payment.DepositExpired, 1)[0].Operation; then.Status != payment.Expired || then.EndToEndID != "" {
+		t.Fatalf("the earlier event now shows %+v", then)
+	}
+}
+
+func TestARefusedChargeFailsWithNoReview(t *testing.T) {
+	w := newWorld(t, books.Traits{ValidatesFirst: true})
+	w.charge(payment.DepositRequest{ExternalID: "d", Amount: 100})
+	w.adapter.Script(direct.Send, direct.LostRequest, direct.Refused)
+	w.settle()
+	w.is("d", "FAILED")
+	w.cases()
+}
+
+// bacen/pix-api#312 and #522
+func TestMoneyThatFitsNoDepositWaitsInSuspenseAndIsAssignedOnce(t *testing.T) {
+	for cause, arrive := range map[payment.CaseType]func(*world) books.Movement{
+		payment.CaseWrongAmount:  func(w *world) books.Movement { return w.pay("d", books.Payment{Amount: 1}) },
+		payment.CaseWrongPayer:   func(w *world) books.Movement { return w.pay("d", books.Payment{Payer: "12345678909"}) },
+		payment.CaseUnmatchedPix: func(w *world) books.Movement { return must(w.books.ReceivePix(books.Payment{Amount: 7})) },
+		payment.CaseSecondPix: func(w *world) books.Movement {
+			w.pay("d", books.Payment{})
+			return w.pay("d", books.Payment{})
+		},
+	} {
+		t.Run(string(cause), func(t *testing.T) {
+			w := charged(t)
+			m := arrive(w)
+			w.reconcile()
+			w.webhooks()
+			w.settle()
+			w.has(payment.Suspense, m.Amount, 0)
+			w.events(payment.PixUnmatched, 1)
+			if cause != payment.CaseSecondPix {
+				w.is("d", "processing")
+			}
+
+			open := w.cases(cause)[0]
+			atOnce(5, func(int) { check(w.resolve(open, payment.ResolveRequest{Action: payment.Assign, Wallet: "bia"})) })
+			refused(t, w.resolve(open, payment.ResolveRequest{Action: payment.Assign, Wallet: "eva"}), payment.AlreadyResolved)
+			w.reconcile()
+			w.has("bia", m.Amount, 0)
+			w.has(payment.Suspense, 0, 0)
+			w.events(payment.PixAssigned, 1)
+		})
+	}
+}
+
+func TestWhatCannotBeReadIsKeptOnceAndPromptsALookup(t *testing.T) {
+	w := charged(t)
+	w.pay("d", books.Payment{})
+	garbled := provider.Observation{Outcome: provider.Unreadable, Key: w.key("d"), Detail: "{\"valor\": \"1,98\"\x00\xff}"}
+	w.hear(garbled, garbled)
+	if got := w.cases(payment.CaseUnreadableMessage)[0].Evidence; got != `{"valor": "1,98"??}` {
+		t.Fatalf("the evidence is %q", got)
+	}
+	w.step()
+	w.has("ana", 100, 0)
+}
+
+func TestAnAdaptersImpossibleMovementIsNeverBooked(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	for i, m := range []provider.Movement{
+		{EndToEndID: "E1", Direction: payment.In}, {EndToEndID: "E1", Direction: payment.In, Amount: -5},
+		{EndToEndID: "E1", Direction: payment.In, Amount: pix.MaxAmount + 1}, {EndToEndID: "E1", Amount: 5},
+		{Direction: payment.In, Amount: 5}, {EndToEndID: "E\x00", Direction: payment.In, Amount: 5},
+	} {
+		w.hear(moved(m))
+		w.events(payment.CaseOpened, i+1)
+	}
+	w.has(payment.Suspense, 0, 0)
+}
+
+// blnkfinance/blnk#374
+func TestRefundsAreCappedUnderConcurrency(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	whole, raced := w.deposit("d1", 100), w.deposit("d2", 100)
+	w.fund("ana", 1000)
+	atOnce(3, func(int) { w.refund("r", whole, 100) })
+	atOnce(2, func(i int) { w.refund(fmt.Sprint("r", i), raced, 60) })
+	w.settle()
+	w.webhooks()
+	w.reconcile()
+	w.has("ana", 1040, 0)
+	w.paidOut(2)
+	if got := w.events(payment.RefundFailed, 1)[0].Operation.Failure.Code; got != payment.RefundExceedsDeposit {
+		t.Fatalf("failure is %s", got)
+	}
+	if got := w.get("r"); got.OriginalEndToEndID != whole || got.EndToEndID[0] != 'D' {
+		t.Fatalf("got %+v", got)
+	}
+	w.cases()
+
+	w.adapter.Script(direct.Send, direct.Failed)
+	w.refund("fails", raced, 40)
+	w.settle()
+	w.wait(91 * 24 * time.Hour)
+	if got := w.refund("late", raced, 40).Failure; got == nil || got.Code != payment.RefundWindowClosed {
+		t.Fatalf("failure is %+v", got)
+	}
+	refused(t, errOf(w.Refund(w.ctx, payment.RefundRequest{ExternalID: "x", EndToEndID: "E0", Amount: 1})), payment.NotFound)
+}
+
+// formancehq/payments#750, bacen/pix-api#354
+func TestAReturnIsDebitedOnceInAnyOrder(t *testing.T) {
+	received := provider.Movement{EndToEndID: "E1", Direction: payment.In, Amount: 100}
+	returned := provider.Movement{EndToEndID: "D1", Direction: payment.Out, Amount: 30, Original: "E1"}
+	for i, messages := range [][][]provider.Movement{
+		{{received}, {received, returned}, {received, returned, returned}},
+		{{received, returned, returned}, {received}},
+		{{returned}, {returned, received}, {received}},
+	} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			w := charged(t)
+			for _, movements := range append(messages, messages...) {
+				seen := moved(movements...)
+				seen.Key = w.key("d")
+				w.hear(seen)
+			}
+			w.has("ana", 70, 0)
+			w.has(payment.Suspense, 0, 0)
+			w.events(payment.DepositReturned, 1)
+			w.cases(payment.CaseUnrequestedReturn)
+			if got := w.refund("r", "E1", 71).Failure; got == nil || got.Code != payment.RefundExceedsDeposit {
+				t.Fatalf("the return did not count towards the cap: %+v", got)
+			}
+		})
+	}
+}
+
+// bacen/pix-api#126
+func TestAFraudReturnIsDebitedEvenBelowZero(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	original := w.deposit("d", 100)
+	w.withdraw("w", 100)
+	w.step()
+	w.wait(60 * 24 * time.Hour)
+	must(w.books.Return(original, 0))
+	w.reconcile()
+	w.has("ana", -100, 0)
+	w.cases(payment.CaseUnrequestedReturn)
+}
+
+func TestAWithdrawalComesBackInParts(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.step()
+	must(w.books.Return(w.get("w").EndToEndID, 30))
+	must(w.books.Return(w.get("w").EndToEndID, 70))
+	w.webhooks()
+	w.reconcile()
+	w.is("w", "SUCCEEDED")
+	w.has("ana", 100, 0)
+	if got := w.events(payment.WithdrawalReturned, 2)[0]; got.Operation.ExternalID != "w" || got.Movement.Amount != 30 || got.Movement.Wallet != "ana" {
+		t.Fatalf("got %+v", got)
+	}
+	w.cases()
+}
+
+func TestAReturnThatMayBeOurRefundWaitsForItsLink(t *testing.T) {
+	for course, cases := range map[books.Course][]payment.CaseType{books.Pay: nil, books.Fail: {payment.CaseUnrequestedReturn}} {
+		t.Run(fmt.Sprint(course), func(t *testing.T) {
+			w := newWorld(t, books.Traits{})
+			original := w.deposit("d", 100)
+			w.refund("r", original, 30)
+			w.adapter.Script(direct.Send, direct.Pending)
+			w.step()
+			var id pix.EndToEndID
+			if course == books.Pay {
+				id = must(w.books.Settle(books.Refund, w.key("r").String())).EndToEndID
+			} else {
+				must(w.books.Fail(books.Refund, w.key("r").String(), ""))
+				id = must(w.books.Return(original, 30)).EndToEndID
+			}
+			w.hear(moved(provider.Movement{EndToEndID: id, Direction: payment.Out, Amount: 30, Original: original}))
+			w.has("ana", 70, 30)
+			w.has(payment.Suspense, -30, 0)
+			w.settle()
+			w.has("ana", 70, 0)
+			w.has(payment.Suspense, 0, 0)
+			w.cases(cases...)
+		})
+	}
+}
+
+func TestOnlyWhatIsLeftInSuspenseCanBeAssigned(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	stray := must(w.books.ReceivePix(books.Payment{Amount: 100})).EndToEndID
+	w.webhooks()
+	open, assign := w.cases(payment.CaseUnmatchedPix)[0], payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}
+	w.refund("r", stray, 25)
+	refused(t, w.resolve(open, assign), payment.Conflict)
+	w.settle()
+	must(w.books.Return(stray, 15))
+	w.webhooks()
+	w.events(payment.DepositReturned, 0)
+	check(w.resolve(open, assign))
+	w.has("ana", 60, 0)
+	w.has(payment.Suspense, 0, 0)
+	if got := w.events(payment.PixAssigned, 1)[0].Movement.Amount; got != 60 {
+		t.Fatalf("the event assigns %d", got)
+	}
+}
+
+func TestALaterCreateAdoptsWhatMovedUnderItsKey(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	in, out := uuid.NewString(), uuid.NewString()
+	must(w.books.Place(books.Order{Kind: books.Charge, Key: in, Amount: 100}, books.Pay))
+	must(w.books.Return(w.pay(in, books.Payment{}).EndToEndID, 10))
+	must(w.books.Place(books.Order{Kind: books.Payout, Key: out, Amount: 40, PixKey: payee}, books.Pay))
+	w.webhooks()
+	w.has(payment.Suspense, 50, 0)
+	refused(t, errOf(w.Cancel(w.ctx, out)), payment.TooLate)
+
+	for range 2 {
+		w.withdraw(out, 40)
+		w.charge(payment.DepositRequest{ExternalID: in, Amount: 100, Wallet: "ana"})
+	}
+	w.settle()
+	w.is(in, "SUCCEEDED")
+	w.is(out, "SUCCEEDED")
+	w.has("ana", 50, 0)
+	w.has(payment.Suspense, 0, 0)
+	w.sent(0)
+	w.cases(payment.CaseUnrequestedReturn)
+}

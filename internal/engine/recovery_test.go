@@ -1,0 +1,142 @@
+package engine_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// backUp copies the database, and gives what brings that copy back.
+func (w *world) backUp() (restore func()) {
+	w.stop()
+	backup := must(os.ReadFile(w.path))
+	w.start()
+	return func() {
+		w.stop()
+		check(os.WriteFile(w.path, backup, 0o600))
+		w.wait(time.Second)
+		w.start()
+		w.do(core.Recover{})
+	}
+}
+
+func (w *world) resume() { w.do(core.Resume{Epoch: must(w.Store().Gateway(w.ctx)).Epoch}) }
+
+// benbjohnson/litestream#1083
+func TestNothingIsPaidAgainAfterARestore(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.fund("ana", 50)
+	restore := w.backUp()
+	w.withdraw("w2", 50)
+	w.step()
+	before := w.events(payment.WithdrawalSucceeded, 2)
+	cursor := must(w.Events(w.ctx, payment.Paging{}, 0)).Next
+
+	restore()
+	w.withdraw("w2", 50)
+	w.settle()
+	w.resume()
+	w.settle()
+	w.sent(2)
+	w.has("ana", 0, 0)
+	for i, again := range w.events(payment.WithdrawalSucceeded, 2) {
+		if again.ID != before[i].ID {
+			t.Errorf("event %d has another id", i)
+		}
+	}
+	refused(t, errOf(w.Events(w.ctx, payment.Paging{After: cursor}, 0)), payment.CursorLost)
+}
+
+func TestInRecoveryNothingIsSentAndNoRefusalIsStored(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.backUp()()
+	refused(t, errOf(w.Withdraw(w.ctx, withdrawal("more", 1))), payment.Unavailable)
+	refused(t, errOf(w.Operation(w.ctx, "more", 0)), payment.NotFound)
+	w.settle()
+	w.sent(0)
+	refused(t, w.Do(w.ctx, core.Resume{}), payment.Conflict)
+	w.resume()
+	w.settle()
+	w.paidOut(1)
+}
+
+func TestAnOldBackupLeadsToReviewAndNotToAResend(t *testing.T) {
+	w := funded(t, books.Traits{KeyMemory: 24 * time.Hour})
+	restore := w.backUp()
+	w.step()
+	w.wait(30 * time.Hour)
+	restore()
+	w.resume()
+	w.settle()
+	w.is("w", "review")
+	w.paidOut(1)
+}
+
+func TestACancelInRecoveryAsksTheProvider(t *testing.T) {
+	t.Run("queued in the backup, and paid since", func(t *testing.T) {
+		w := funded(t, books.Traits{})
+		restore := w.backUp()
+		w.step()
+		restore()
+		w.adapter.Script(direct.Lookup, direct.ErrorBefore)
+		refused(t, errOf(w.Cancel(w.ctx, "w")), payment.Unavailable)
+		refused(t, errOf(w.Cancel(w.ctx, "w")), payment.TooLate)
+		w.is("w", "SUCCEEDED")
+	})
+	t.Run("sending in the backup, and cancelled since", func(t *testing.T) {
+		w := funded(t, books.Traits{})
+		send := w.claim()[0]
+		restore := w.backUp()
+		w.adapter.Script(direct.Send, direct.NotSent)
+		w.do(send.Result(w.call(send)))
+		must(w.Cancel(w.ctx, "w"))
+		restore()
+		must(w.Cancel(w.ctx, "w"))
+		w.resume()
+		w.settle()
+		w.is("w", "CANCELLED")
+		w.paidOut(0)
+	})
+	t.Run("not in the backup", func(t *testing.T) {
+		w := newWorld(t, books.Traits{})
+		w.fund("ana", 100)
+		restore := w.backUp()
+		w.withdraw("paid", 60)
+		w.withdraw("failed", 60)
+		w.step()
+		released := w.events(payment.WithdrawalFailed, 1)[0].ID
+		restore()
+		refused(t, errOf(w.Cancel(w.ctx, "paid")), payment.TooLate)
+		must(w.Cancel(w.ctx, "failed"))
+		w.withdraw("paid", 60)
+		w.withdraw("failed", 60)
+		w.has("ana", 40, 0)
+		if w.events(payment.WithdrawalCancelled, 1)[0].ID != released {
+			t.Fatal("a consumer would release the hold twice")
+		}
+	})
+}
+
+func TestASendInFlightAtTheRestoreIsNeverFailed(t *testing.T) {
+	w := newWorld(t, books.Traits{ValidatesFirst: true})
+	w.fund("ana", 100)
+	restore := w.backUp()
+	w.withdraw("w", 100)
+	inFlight := w.claim()[0]
+	restore()
+	w.withdraw("w", 100)
+	w.settle()
+	w.resume()
+	w.adapter.Script(direct.Send, direct.Refused)
+	w.settle()
+	w.is("w", "review")
+	w.call(inFlight)
+	w.settle()
+	w.is("w", "SUCCEEDED")
+	w.paidOut(1)
+}

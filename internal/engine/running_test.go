@@ -1,0 +1,321 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/lbpay"
+	"github.com/pixonce/pixonce/sandbox"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// tampered is a store whose batches a test can interfere with.
+type tampered struct {
+	*store.Store
+	load   atomic.Pointer[func(*core.Rows)]
+	commit atomic.Pointer[func(commit func() error) error]
+}
+
+type tamperedTx struct {
+	store.Tx
+	*tampered
+}
+
+func (s *tampered) Begin(ctx context.Context, needs core.Needs) (store.Tx, core.Head, core.Rows, error) {
+	tx, head, rows, err := s.Store.Begin(ctx, needs)
+	if change := s.load.Load(); change != nil {
+		(*change)(&rows)
+	}
+	return tamperedTx{tx, s}, head, rows, err
+}
+
+func (tx tamperedTx) Commit(ctx context.Context, changes *core.Changes) error {
+	commit := func() error { return tx.Tx.Commit(ctx, changes) }
+	if around := tx.commit.Load(); around != nil {
+		defer tx.Rollback()
+		return (*around)(commit)
+	}
+	return commit()
+}
+
+// running is a world whose dispatcher runs by itself.
+func running(t *testing.T, p engine.Provider, faults func(direct.Call) direct.Fault) (*world, *tampered) {
+	w := &world{t: t, ctx: t.Context(), books: books.New(books.Options{})}
+	w.adapter = direct.New(w.books, direct.Options{Faults: faults})
+	if p.Name = "main"; p.Adapter == nil {
+		p.Adapter = w.adapter
+	}
+	db := &tampered{Store: must(store.Open(w.ctx, filepath.Join(t.TempDir(), "pixonce.db"), store.Options{}))}
+	w.Engine = engine.Start(engine.Config{Store: db.Store, Writer: db, Logger: quiet, Providers: []engine.Provider{p}})
+	t.Cleanup(w.stop)
+	w.do(core.Bind{})
+	w.Dispatch()
+	return w, db
+}
+
+func (w *world) payOut(n int) {
+	atOnce(n, func(i int) {
+		must(w.Withdraw(w.ctx, payment.WithdrawalRequest{ExternalID: fmt.Sprint("w", i), Amount: 1, PixKey: payee}))
+	})
+}
+
+func (w *world) await(id string) { must(w.Operation(w.ctx, id, time.Minute)) }
+
+// Time in a bubble passes only while every goroutine is blocked, so any timer on the way would show.
+func TestALoneRequestWaitsOnNoTimer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{}, nil)
+		began, commits := time.Now(), must(w.Store().Gateway(w.ctx)).Commits
+		w.payOut(1)
+		w.await("w0")
+		w.is("w0", "SUCCEEDED")
+		if got := must(w.Store().Gateway(w.ctx)).Commits - commits; got != 2 {
+			t.Errorf("a withdrawal took %d commits", got)
+		}
+		if must(w.Deposit(w.ctx, payment.DepositRequest{ExternalID: "d", Amount: 1})).BRCode == "" {
+			t.Error("the deposit came with no BR Code")
+		}
+		if waited := time.Since(began); waited != 0 {
+			t.Errorf("waited %s", waited)
+		}
+	})
+}
+
+func TestConcurrencyAloneSetsTheRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{Concurrency: 10}, func(direct.Call) direct.Fault {
+			time.Sleep(300 * time.Millisecond)
+			return direct.None
+		})
+		w.payOut(100)
+		time.Sleep(1501 * time.Millisecond)
+		w.paidOut(50)
+	})
+}
+
+func TestTheRateLimitHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{RateLimit: 20}, nil)
+		w.payOut(200)
+		time.Sleep(5 * time.Second)
+		if got := w.adapter.Calls(direct.Send); got < 95 || got > 106 {
+			t.Fatalf("%d calls in five seconds, at 20 a second", got)
+		}
+	})
+}
+
+func TestAProviderThatIsDownIsOnlyProbed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var up atomic.Bool
+		var calls atomic.Int64
+		w, _ := running(t, engine.Provider{Concurrency: 8}, func(direct.Call) direct.Fault {
+			if calls.Add(1); up.Load() {
+				return direct.None
+			}
+			return direct.ErrorBefore
+		})
+		w.payOut(500)
+		time.Sleep(2 * time.Minute)
+		if got := calls.Load(); got > 60 {
+			t.Errorf("%d calls in an outage of two minutes", got)
+		}
+		up.Store(true)
+		time.Sleep(time.Minute)
+		w.paidOut(500)
+	})
+}
+
+type rateLimited struct {
+	provider.Adapter
+	calls atomic.Int64
+}
+
+func (a *rateLimited) Send(context.Context, provider.Order) provider.Observation {
+	a.calls.Add(1)
+	return provider.Observation{Outcome: provider.Unavailable, RetryAfter: 30 * time.Second}
+}
+
+func TestRetryAfterPausesTheWholeProvider(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		adapter := &rateLimited{Adapter: direct.New(books.New(books.Options{}), direct.Options{})}
+		w, _ := running(t, engine.Provider{Adapter: adapter, Concurrency: 1}, nil)
+		w.payOut(10)
+		time.Sleep(29 * time.Second)
+		if got := adapter.calls.Load(); got != 1 {
+			t.Fatalf("%d calls within the Retry-After", got)
+		}
+		time.Sleep(2 * time.Second)
+		if got := adapter.calls.Load(); got != 2 {
+			t.Fatalf("%d calls after it", got)
+		}
+	})
+}
+
+func TestShutdownRecordsTheCallsInFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{Concurrency: 2}, func(direct.Call) direct.Fault {
+			time.Sleep(3 * time.Second)
+			return direct.None
+		})
+		w.payOut(5)
+		w.Close()
+		w.paidOut(2)
+		w.events(payment.WithdrawalSucceeded, 2)
+		w.has(payment.Business, -5, 3)
+		refused(t, errOf(w.Withdraw(w.ctx, withdrawal("late", 1))), payment.Unavailable)
+	})
+}
+
+// Twilio's billing incident of 2013
+func TestWhileTheDatabaseTakesNoWritesNothingIsAcknowledgedOrSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, db := running(t, engine.Provider{Concurrency: 1}, func(direct.Call) direct.Fault {
+			time.Sleep(time.Second)
+			return direct.None
+		})
+		w.payOut(3)
+		db.commit.Store(new(func(func() error) error { return errors.New("the disk is full") }))
+		time.Sleep(time.Minute)
+		refused(t, errOf(w.Withdraw(w.ctx, withdrawal("new", 1))), payment.Unavailable)
+		refused(t, w.Observe(w.ctx, "main", w.adapter.Webhooks()), payment.Unavailable)
+		refused(t, w.Healthy(w.ctx), payment.Unavailable)
+		w.sent(1)
+
+		db.commit.Store(nil)
+		time.Sleep(time.Minute)
+		check(w.Healthy(w.ctx))
+		w.events(payment.WithdrawalSucceeded, 3)
+		w.sent(3)
+	})
+}
+
+// jackc/pgx#2110
+func TestACommitThatHappensAndReportsFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, db := running(t, engine.Provider{}, nil)
+		w.fund("ana", 200)
+		db.commit.Store(new(func(commit func() error) error {
+			db.commit.Store(nil)
+			return errors.Join(commit(), errors.New("the connection dropped"))
+		}))
+		refused(t, errOf(w.Withdraw(w.ctx, withdrawal("w", 100))), payment.Unavailable)
+		if !w.withdraw("w", 100).Replayed {
+			t.Fatal("the retry made a second operation")
+		}
+		w.has("ana", 100, 100)
+		w.await("w")
+		w.paidOut(1)
+	})
+}
+
+func TestTheConstraintAloneStopsASecondCredit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, db := running(t, engine.Provider{}, nil)
+		pix := []provider.Observation{moved(provider.Movement{EndToEndID: "E1", Direction: payment.In, Amount: 100})}
+		w.hear(pix...)
+
+		// The core is shown no movements, so it believes that the Pix is new. A slow commit gathers neighbours.
+		db.load.Store(new(func(rows *core.Rows) { rows.Movements = nil }))
+		var rejected atomic.Bool
+		db.commit.Store(new(func(commit func() error) error {
+			time.Sleep(time.Millisecond)
+			err := commit()
+			if errors.Is(err, store.ErrRejected) && strings.Contains(err.Error(), "movements.end_to_end_id") {
+				rejected.Store(true)
+			}
+			return err
+		}))
+		atOnce(20, func(i int) {
+			if i != 10 {
+				w.fund("ana", 1)
+			} else if w.Observe(w.ctx, "main", pix) == nil {
+				t.Error("the second credit was acknowledged")
+			}
+		})
+		if !rejected.Load() {
+			t.Error("the constraint was not what stopped it")
+		}
+		w.has(payment.Suspense, 100, 0)
+		w.has("ana", 19, 0)
+	})
+}
+
+func TestAnOverflowSinksOnlyItsOwnCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, db := running(t, engine.Provider{}, nil)
+		w.fund("rich", 1)
+		db.load.Store(new(func(rows *core.Rows) {
+			for i := range rows.Accounts {
+				if rows.Accounts[i].ID == "rich" {
+					rows.Accounts[i].Balance = math.MaxInt64
+				}
+			}
+		}))
+		var commands []core.Command
+		for i, to := range []string{"ana", "rich", "ana"} {
+			commands = append(commands, must(w.Store().Secret().Transfer(
+				payment.TransferRequest{ExternalID: fmt.Sprint("t", i), From: payment.Business, To: to, Amount: 5})))
+		}
+		for i, refusal := range must(w.DoAll(w.ctx, commands)) {
+			refused(t, refusal, []payment.Code{"", payment.Internal, ""}[i])
+		}
+		w.has("ana", 10, 0)
+		w.has(payment.Business, -11, 0)
+		refused(t, errOf(w.Operation(w.ctx, "t1", 0)), payment.NotFound)
+	})
+}
+
+// golang/go#19943
+func TestTheProviderPaysOnAWarmConnectionAndGoesAway(t *testing.T) {
+	t.Parallel()
+	box := must(sandbox.New(sandbox.Options{Dialect: "lbpay"}))
+	defer box.Close()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	var vanish atomic.Bool
+	server := &http.Server{}
+	server.Handler = http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		if vanish.CompareAndSwap(true, false) {
+			reply = httptest.NewRecorder()
+			defer server.Close()
+		}
+		box.ServeHTTP(reply, request)
+	})
+	go func() { _ = server.Serve(listener) }()
+	adapter := must(lbpay.New(lbpay.Config{URL: "http://" + listener.Addr().String(), ClientID: "sandbox", ClientSecret: "sandbox"}))
+	w, _ := running(t, engine.Provider{Adapter: adapter, PollInterval: 5 * time.Millisecond}, nil)
+	w.books = box.Books()
+	w.fund("ana", 101)
+	w.withdraw("warm", 1)
+	w.await("warm")
+
+	vanish.Store(true)
+	w.withdraw("w", 100)
+	for len(must(w.Timeline(w.ctx, "w", payment.Paging{})).Data) < 5 {
+		time.Sleep(time.Millisecond)
+	}
+	w.is("w", "unknown")
+
+	back := &http.Server{Handler: box}
+	defer back.Close()
+	go func() { _ = back.Serve(must(net.Listen("tcp", listener.Addr().String()))) }()
+	w.await("w")
+	w.is("w", "SUCCEEDED")
+	w.paidOut(2)
+}
