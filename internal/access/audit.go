@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -27,10 +29,21 @@ type AuditEntry struct {
 // Audit records an admin's action, even if the request that made it has since been given up.
 // Create and Revoke record their own.
 func (k *Keyring) Audit(ctx context.Context, who, action, subject, detail string) error {
+	return record(ctx, k.store.AppendAudit, auditLine(who, action, subject, detail))
+}
+
+// AuditResolution records who resolved a case, and does nothing if that is recorded already.
+func (k *Keyring) AuditResolution(ctx context.Context, resolved payment.Case) error {
+	r := resolved.Resolution
+	decision := strings.TrimSpace(string(r.Action) + " " + string(r.EndToEndID) + r.Wallet)
+	return record(ctx, k.store.AppendAuditOnce, auditLine(r.By, "case.resolve", resolved.ID, decision+": "+r.Reason))
+}
+
+func record(ctx context.Context, write func(context.Context, store.AuditLine) error, line store.AuditLine) error {
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	if err := k.store.AppendAudit(ctx, auditLine(who, action, subject, detail)); err != nil {
+	if err := write(ctx, line); err != nil {
 		return unavailable("the audit log could not be written", err)
 	}
 	return nil

@@ -73,6 +73,18 @@ func (s *Store) AppendAudit(ctx context.Context, line AuditLine) error {
 	return s.dialect.write(ctx, func(tx *sql.Tx) error { return appendAudit(ctx, tx, line) })
 }
 
+// AppendAuditOnce adds a line unless the log has one with its action and subject.
+func (s *Store) AppendAuditOnce(ctx context.Context, line AuditLine) error {
+	return s.dialect.write(ctx, func(tx *sql.Tx) error {
+		var logged bool
+		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM audit_log WHERE subject = $1 AND action = $2)", line.Subject, line.Action).Scan(&logged)
+		if err != nil || logged {
+			return err
+		}
+		return appendAudit(ctx, tx, line)
+	})
+}
+
 func appendAudit(ctx context.Context, tx *sql.Tx, line AuditLine) error {
 	_, err := tx.ExecContext(ctx, `INSERT INTO audit_log (seq, at, who, action, subject, detail)
 		VALUES ((SELECT COALESCE(MAX(seq), 0) + 1 FROM audit_log), $1, $2, $3, $4, $5)`,

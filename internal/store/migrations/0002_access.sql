@@ -16,3 +16,4 @@ CREATE TABLE audit_log (
     subject TEXT NOT NULL,
     detail  TEXT NOT NULL
 );
+CREATE INDEX audit_log_by_subject ON audit_log (subject);

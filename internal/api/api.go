@@ -1,0 +1,190 @@
+// Package api serves the gateway over HTTP: /v1, the providers' webhooks, /healthz and /openapi.json.
+//
+// Each route is declared once, and that declaration drives both the checks on a request and the
+// OpenAPI file. Huma writes the file and binds the routes. It reads no request, since it would parse
+// each body twice and still let repeated fields through.
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"path"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/time/rate"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// Config is what the API runs on. Engine and Keys are required.
+type Config struct {
+	Engine *engine.Engine
+	Keys   *access.Keyring
+	Logger *slog.Logger
+	// Version is the build's, for GET /v1/status.
+	Version string
+	// Observe, if set, is told of each request once it is answered. The route is a pattern, such as
+	// "GET /v1/operations/{externalId}", or Unmatched. It must be quick, and safe for concurrent use.
+	Observe func(route string, status int, took time.Duration)
+}
+
+// Unmatched stands, in logs and metrics, for a request that no route takes.
+const Unmatched = "unmatched"
+
+// routes lists every route. Each file of routes adds its line here.
+func (s *server) routes() []route {
+	return slices.Concat(
+		s.createRoutes(),
+		s.operationRoutes(),
+		s.walletRoutes(),
+		s.eventRoutes(),
+		s.caseRoutes(),
+		s.webhookRoutes(),
+		s.gatewayRoutes(),
+	)
+}
+
+// route is one method on one path.
+type route struct {
+	method, path string
+	// id, tag, summary and description are for the OpenAPI file.
+	id, tag, summary, description string
+	// role is the least that a key needs. A route is closed without one, unless it is open.
+	role access.Role
+	// open routes take no API key, and any query.
+	open bool
+	// query lists the parameters allowed. Any other is refused.
+	query []parameter
+	// body and reply are the types of the JSON taken and given. A body is read by call.decode.
+	body, reply reflect.Type
+	// maxBody replaces MaxBody.
+	maxBody int64
+	// creates marks a route that answers through call.stored: 201, or 200 for a replay.
+	creates bool
+	// refusals lists the codes that it gives beyond those that any route may.
+	refusals []payment.Code
+	// handle gives the reply's body, or an error that becomes a problem.
+	handle func(*call) (any, error)
+}
+
+type server struct {
+	Config
+	mux      *http.ServeMux
+	document func() ([]byte, error)
+	// outages spaces out the log lines about 503s, which come by the thousand.
+	outages rate.Sometimes
+}
+
+// New makes the API's handler. It answers every path, so mount anything else in front of it.
+func New(config Config) http.Handler {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &server{Config: config, mux: http.NewServeMux(), outages: rate.Sometimes{Interval: 10 * time.Second}}
+	routes := s.routes()
+	s.document = sync.OnceValues(func() ([]byte, error) { return describe(routes) })
+
+	adapter := humago.NewAdapter(s.mux, "")
+	for _, rt := range routes {
+		pattern := rt.method + " " + rt.path
+		adapter.Handle(&huma.Operation{Method: rt.method, Path: rt.path}, func(ctx huma.Context) {
+			r, w := humago.Unwrap(ctx)
+			s.serve(pattern, &rt, w, r)
+		})
+	}
+	s.mux.HandleFunc("/", s.serveUnmatched)
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The mux would redirect such a path, and so send a payment to a route that its caller never named.
+	if !strings.HasPrefix(r.URL.Path, "/") || path.Clean(r.URL.Path) != r.URL.Path {
+		s.serveUnmatched(w, r)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+func (s *server) serve(pattern string, rt *route, w http.ResponseWriter, r *http.Request) {
+	began := time.Now()
+	c := &call{Request: r, writer: w, route: rt, status: http.StatusOK}
+	if err := s.answer(c); err != nil {
+		s.report(pattern, err)
+		c.refuse(err)
+	}
+	if s.Observe != nil {
+		s.Observe(pattern, c.status, time.Since(began))
+	}
+}
+
+func (s *server) answer(c *call) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			// Only the runtime's own messages are sure to hold nothing of the request.
+			if _, safe := cause.(runtime.Error); !safe {
+				cause = reflect.TypeOf(cause)
+			}
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if !c.route.open {
+		if err := s.authenticate(c); err != nil {
+			return err
+		}
+		if err := cmp.Or(c.principal.Require(c.route.role), c.parseQuery()); err != nil {
+			return err
+		}
+	}
+	reply, err := c.route.handle(c)
+	if err != nil {
+		return err
+	}
+	return c.send(jsonType, reply)
+}
+
+func (s *server) authenticate(c *call) (err error) {
+	scheme, secret, _ := strings.Cut(c.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		secret = ""
+	}
+	c.principal, err = s.Keys.Authenticate(c.Context(), strings.TrimSpace(secret))
+	if payment.CodeOf(err) == payment.Unauthorized {
+		c.writer.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	return err
+}
+
+func (s *server) serveUnmatched(w http.ResponseWriter, r *http.Request) {
+	s.serve(Unmatched, &route{open: true, handle: s.explainUnmatched}, w, r)
+}
+
+func (s *server) explainUnmatched(c *call) (any, error) {
+	if strings.HasPrefix(c.URL.Path+"/", "/v1/") {
+		if err := s.authenticate(c); err != nil {
+			return nil, err
+		}
+	}
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		_, pattern := s.mux.Handler(&http.Request{Method: method, URL: c.URL})
+		if strings.Contains(pattern, " ") && path.Clean(c.URL.Path) == c.URL.Path {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		return nil, payment.Errorf(payment.NotFound, "no route has this path; /openapi.json lists them")
+	}
+	methods := strings.Join(allowed, ", ")
+	c.writer.Header().Set("Allow", methods)
+	return nil, payment.Errorf(methodNotAllowed, "this path takes only %s", methods)
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// healthTimeout is how long a write may take before the gateway counts as unable to write.
+const healthTimeout = 3 * time.Second
+
+// GatewayStatus says whether money is moving.
+type GatewayStatus struct {
+	Version    string           `json:"version" doc:"The build that answered."`
+	Sandbox    bool             `json:"sandbox" doc:"The database is for the built-in sandbox, and holds no real money."`
+	Paused     bool             `json:"paused" doc:"An admin has stopped sending. Writes are still accepted."`
+	Recovering bool             `json:"recovering" doc:"The database was restored, and nothing is sent until an admin resumes."`
+	Providers  []ProviderStatus `json:"providers" doc:"The configured providers. The first is the default."`
+}
+
+// ProviderStatus is what is open at one provider.
+type ProviderStatus struct {
+	Name            string     `json:"name" doc:"Its name in the configuration."`
+	OpenOperations  int64      `json:"openOperations" doc:"How many operations are PENDING."`
+	OpenIn          pix.Amount `json:"openIn" doc:"The total of pending deposits, in centavos."`
+	OpenOut         pix.Amount `json:"openOut" doc:"The total of pending withdrawals and refunds, in centavos."`
+	AwaitingBalance int64      `json:"awaitingBalance" doc:"How many of them wait for the account to be topped up."`
+	FailingSince    time.Time  `json:"failingSince,omitzero" doc:"Set while calls to it fail."`
+}
+
+func (s *server) gatewayRoutes() []route {
+	return []route{{
+		method: http.MethodGet, path: "/v1/status", role: access.Read, handle: s.status,
+		id: "getStatus", tag: "Gateway", summary: "See whether money is moving",
+		description: "Whether sending is stopped, and what is open at each provider.",
+		reply:       reflect.TypeFor[GatewayStatus](),
+	}, {
+		method: http.MethodGet, path: "/v1/audit", role: access.Admin,
+		id: "listAudit", tag: "Gateway", summary: "List what admins did",
+		description: "Newest first.",
+		query:       pagingParameters, reply: reflect.TypeFor[payment.Page[access.AuditEntry]](),
+		handle: paged(func(c *call, paging payment.Paging) (payment.Page[access.AuditEntry], error) {
+			return s.Keys.AuditLog(c.Context(), paging)
+		}),
+	}, {
+		method: http.MethodGet, path: "/healthz", open: true, handle: s.health,
+		id: "getHealth", tag: "Gateway", summary: "Check that the gateway can write",
+		description: "200 if the database has taken a write within the last second. A provider's outage does not count.",
+		reply:       reflect.TypeFor[Acknowledgement](),
+	}, {
+		method: http.MethodGet, path: "/openapi.json", open: true,
+		id: "getOpenAPI", tag: "Gateway", summary: "Get this document",
+		description: "OpenAPI 3.1.",
+		reply:       reflect.TypeFor[map[string]any](),
+		handle: func(*call) (any, error) {
+			document, err := s.document()
+			return json.RawMessage(document), err
+		},
+	}}
+}
+
+func (s *server) health(c *call) (any, error) {
+	ctx, cancel := context.WithTimeout(c.Context(), healthTimeout)
+	defer cancel()
+	return acknowledged, s.Engine.Healthy(ctx)
+}
+
+func (s *server) status(c *call) (any, error) {
+	gateway, err := s.Engine.Store().Gateway(c.Context())
+	if err != nil {
+		return nil, unread(err)
+	}
+	rows, err := s.Engine.Store().Providers(c.Context())
+	if err != nil {
+		return nil, unread(err)
+	}
+	status := GatewayStatus{
+		Version: s.Version, Sandbox: gateway.Mode == core.ModeSandbox, Paused: gateway.Paused, Recovering: gateway.Recovering,
+		Providers: []ProviderStatus{},
+	}
+	for _, policy := range s.Engine.Rules().Providers {
+		for _, row := range rows {
+			if row.Account == policy.Account {
+				status.Providers = append(status.Providers, ProviderStatus{
+					Name: policy.Name, OpenOperations: row.OpenOperations, OpenIn: row.OpenIn, OpenOut: row.OpenOut,
+					AwaitingBalance: row.Starved, FailingSince: row.FailingSince.UTC(),
+				})
+			}
+		}
+	}
+	return status, nil
+}
+
+// unread turns a failed read of the store into what callers see.
+func unread(err error) error {
+	return &payment.Error{Code: payment.Unavailable, Message: "the database could not be read; try again", Cause: err}
+}
