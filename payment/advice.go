@@ -42,6 +42,8 @@ var caseGuide = map[CaseType]struct {
 		"A Pix was sent back without our asking, as after a fraud claim, and its wallet was debited. Settle that with its owner, then dismiss."},
 	CaseAmountConflict: {dismissal,
 		"The provider reported another amount for a movement that is already booked. Check its statement, correct the wallet with a transfer if need be, then dismiss."},
+	CaseMissingAtProvider: {dismissal,
+		"Our books have a payment that the provider does not show. Ask it whether the money moved, correct the wallet with a transfer if need be, then dismiss."},
 	CaseUnreadableMessage: {dismissal,
 		"The provider sent something that pixonce could not read, and nothing was booked from it. Read the evidence, run a reconciliation, then dismiss."},
 	CaseProviderDown: {dismissal,

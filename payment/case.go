@@ -30,6 +30,7 @@ const (
 	CaseUnmatchedReturn   CaseType = "unmatched_return"
 	CaseUnrequestedReturn CaseType = "unrequested_return"
 	CaseAmountConflict    CaseType = "amount_conflict"
+	CaseMissingAtProvider CaseType = "missing_at_provider"
 )
 
 // Cases about a provider.

@@ -14,16 +14,22 @@ import (
 //
 // Payments go on while the balance is read, so a reading gives only bounds on the part of the
 // balance that no movement explains. There is a drift when they exclude every value known so far.
+// Between asking for the balance and this command, book what the provider had done by then.
 type Reading struct {
 	Provider string
 	Balance  pix.Amount
 	// Before is the provider's row as it stood before the balance was asked for.
 	Before Provider
+	// Earlier is the net of the booked movements that were made before our books began. They were in
+	// the balance at the first reading, so booking one later must not show as a drift.
+	Earlier pix.Amount
 	// Lasting is how long a drift must persist before it opens a case.
 	Lasting time.Duration
 
 	// Drift is positive when the provider holds more than our books explain.
 	Drift pix.Amount
+	// Case is the case that reports it, once it has lasted.
+	Case uuid.UUID
 }
 
 func (c *Reading) prefetch(*Batch) {}
@@ -34,8 +40,9 @@ func (c *Reading) decide(b *Batch) error {
 		return err
 	}
 	row := at.row
-	low := c.Balance - row.In + c.Before.Out
-	high := c.Balance - c.Before.In + row.Out + row.OpenOut
+	low := c.Balance + c.Earlier - row.In + c.Before.Out
+	// The provider may have set an open payout aside, even one that has failed since.
+	high := c.Balance + c.Earlier - c.Before.In + max(row.Out+row.OpenOut, c.Before.Out+c.Before.OpenOut)
 	// Any open charge may be paid and not yet booked.
 	surelyLow := low - row.OpenIn
 	if row.ReadAt == 0 {
@@ -43,6 +50,14 @@ func (c *Reading) decide(b *Batch) error {
 	}
 	row.Balance, row.ReadAt = c.Balance, b.now
 	c.Drift = min(high-row.OffsetLow, 0) + max(low-row.OffsetHigh, 0)
+	// A reading that is too vague to show a reported drift has not disproved it.
+	switch {
+	case row.DriftCase == uuid.Nil:
+	case row.Drift > 0 && high >= row.OffsetHigh+row.Drift:
+		c.Drift = max(c.Drift, row.Drift)
+	case row.Drift < 0 && low <= row.OffsetLow+row.Drift:
+		c.Drift = min(c.Drift, row.Drift)
+	}
 
 	switch {
 	case c.Drift == 0:
@@ -56,7 +71,7 @@ func (c *Reading) decide(b *Batch) error {
 	case b.now.Sub(row.DriftSince) >= c.Lasting:
 		b.openProviderCase(row, &row.DriftCase, Case{Type: payment.CaseBalanceDrift, Amount: c.Drift})
 	}
-	row.Drift = c.Drift
+	row.Drift, c.Case = c.Drift, row.DriftCase
 	return nil
 }
 

@@ -1,0 +1,121 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// printedRepairs keeps a long list of repairs from pushing the differences off a terminal.
+const printedRepairs = 20
+
+// WriteText writes a report for people.
+func WriteText(out io.Writer, r *Report) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "Provider %s, %s to %s (Brasília): %d rows listed, %d keys looked up\n\n", r.Provider, moment(r.From), moment(r.To), r.Listed, r.LookedUp)
+	fmt.Fprintln(w, "DAY\tMONEY IN\tMONEY OUT\tREPAIRED\tDIFFERENCES")
+	for _, day := range r.Days {
+		fmt.Fprintf(w, "%s\t%s (%d)\t%s (%d)\t%d\t%d\n", day.Date, day.In, day.InCount, day.Out, day.OutCount, day.Repairs, day.Differences)
+	}
+	writeFindings(w, "Repaired", "EVENT", r.Repairs[:min(len(r.Repairs), printedRepairs)], r.RepairCount)
+	writeFindings(w, "Differences", "CASE", r.Differences, r.DifferenceCount)
+
+	fmt.Fprintln(w)
+	switch b := r.Balance; {
+	case b == nil:
+		fmt.Fprintln(w, "The balance was not compared.")
+	case b.Baseline:
+		fmt.Fprintf(w, "The balance is %s. Drift is counted from this first reading.\n", b.Amount)
+	case b.Drift == 0:
+		fmt.Fprintf(w, "The balance is %s, with no drift.\n", b.Amount)
+	default:
+		fmt.Fprintf(w, "The balance is %s, with a drift of %s.\n", b.Amount, b.Drift)
+	}
+	for _, p := range r.Problems {
+		fmt.Fprintf(w, "INCOMPLETE: %s.\n", p.Message)
+		if p.Detail != "" {
+			fmt.Fprintf(w, "  %q\n", p.Detail) // quoted, as it is the provider's text
+		}
+	}
+	if r.Clean() {
+		fmt.Fprintln(w, "Complete, and no difference is open.")
+	} else if r.DifferenceCount > 0 {
+		fmt.Fprintf(w, "Open differences: %d. Each shows again until its case is resolved.\n", r.DifferenceCount)
+	}
+	return w.Flush()
+}
+
+func writeFindings(w io.Writer, title, lastColumn string, findings []Finding, count int) {
+	if count == 0 {
+		return
+	}
+	fmt.Fprintf(w, "\n%s\nDAY\tCAUSE\tAMOUNT\tEND TO END ID\tOPERATION\t%s\n", title, lastColumn)
+	for _, f := range findings {
+		amount := strings.TrimSpace(f.Amount.String() + " " + string(f.Direction))
+		if f.Expected != 0 {
+			amount += ", not " + f.Expected.String()
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.Date, f.Cause.Words(), amount, cmp.Or(f.EndToEndID, "-"), cmp.Or(f.ExternalID, "-"), cmp.Or(f.CaseID, string(f.Event)))
+	}
+	if count > len(findings) {
+		fmt.Fprintf(w, "and %d more\n", count-len(findings))
+	}
+}
+
+var csvHeader = []string{"provider", "date", "row", "cause", "direction", "amount", "count", "expected", "endToEndId", "externalId", "event", "case", "note"}
+
+// WriteCSV writes reports as one table for a spreadsheet. Its third column says what each row is.
+func WriteCSV(out io.Writer, reports []Report) error {
+	rows := [][]string{csvHeader}
+	for i := range reports {
+		rows = append(rows, csvRows(&reports[i])...)
+	}
+	w := payoutfile.NewWriter(out)
+	for _, row := range rows {
+		if err := w.Write(row...); err != nil {
+			return err
+		}
+	}
+	return w.Flush()
+}
+
+func csvRows(r *Report) (rows [][]string) {
+	add := func(row string, f Finding, count int64, note string) {
+		rows = append(rows, []string{r.Provider, f.Date, row, string(f.Cause), string(f.Direction), amountCell(f.Amount, row == "total" || row == "balance"), strconv.FormatInt(count, 10),
+			amountCell(f.Expected, false), string(f.EndToEndID), f.ExternalID, string(f.Event), f.CaseID, note})
+	}
+	list := func(row string, findings []Finding, count int) {
+		for _, f := range findings {
+			add(row, f, 1, "")
+		}
+		if count > len(findings) {
+			add(row, Finding{}, int64(count-len(findings)), "more, not listed")
+		}
+	}
+	for _, p := range r.Problems {
+		add("incomplete", Finding{}, 1, p.Message)
+	}
+	for _, day := range r.Days {
+		add("total", Finding{Date: day.Date, Direction: "in", Amount: day.In}, day.InCount, "")
+		add("total", Finding{Date: day.Date, Direction: "out", Amount: day.Out}, day.OutCount, "")
+	}
+	list("repair", r.Repairs, r.RepairCount)
+	list("difference", r.Differences, r.DifferenceCount)
+	if r.Balance != nil {
+		add("balance", Finding{Amount: r.Balance.Amount}, 1, "")
+	}
+	return rows
+}
+
+func amountCell(amount pix.Amount, evenZero bool) string {
+	if amount == 0 && !evenZero {
+		return ""
+	}
+	return payoutfile.AmountCell(amount)
+}
