@@ -1,0 +1,134 @@
+package pixonce
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+// Resolve carries out a decision on a case, and records by whom. The same decision again changes nothing.
+func (g *Gateway) Resolve(ctx context.Context, caseID string, decision payment.ResolveRequest, by string) (payment.Case, error) {
+	resolved, replayed, err := g.engine.Resolve(ctx, caseID, decision, by)
+	if err != nil || replayed {
+		return resolved, err
+	}
+	return resolved, g.keys.Audit(ctx, by, "case.resolve", resolved.ID, string(decision.Action))
+}
+
+// Pause stops all sending, on every node. Writes are still accepted, and lookups go on.
+func (g *Gateway) Pause(ctx context.Context) error {
+	return g.administer(ctx, core.Pause{}, "gateway.pause", "")
+}
+
+// Recover declares that another tool has rewound the database. Nothing is sent until Resume. Call it on
+// a gateway from Attach, before any is opened on that database.
+func (g *Gateway) Recover(ctx context.Context) error {
+	return g.administer(ctx, core.Recover{}, "database.recover", "")
+}
+
+// Resume ends a pause or a recovery, given the Backlog that was reviewed. It refuses if the database
+// has been rewound since.
+func (g *Gateway) Resume(ctx context.Context, reviewed Backlog) error {
+	return g.administer(ctx, core.Resume{Epoch: reviewed.Epoch}, "gateway.resume", fmt.Sprintf("%d payments, %s", reviewed.Count, reviewed.Total))
+}
+
+func (g *Gateway) administer(ctx context.Context, command core.Command, action, detail string) error {
+	if err := g.engine.Do(ctx, command); err != nil {
+		return err
+	}
+	return g.keys.Audit(ctx, access.Operator, action, "", detail)
+}
+
+// Backlog is what Resume would let out.
+type Backlog struct {
+	Paused     bool `json:"paused"`
+	Recovering bool `json:"recovering"`
+	// Epoch counts the database's restores, and RewoundTo is the last moment that the latest one kept.
+	Epoch     int64     `json:"epoch"`
+	RewoundTo time.Time `json:"rewoundTo,omitzero"`
+	// Count and Total cover the open withdrawals and refunds that the provider is not known to have.
+	Count int        `json:"count"`
+	Total pix.Amount `json:"total"`
+	// Unasked of those await a lookup, and are sent only if it finds nothing.
+	Unasked int `json:"unasked"`
+	// Sample holds the newest few.
+	Sample []payment.Operation `json:"sample"`
+}
+
+// Backlog reports whether the gateway is sending, and what waits to be sent. It reads every open operation.
+func (g *Gateway) Backlog(ctx context.Context) (Backlog, error) {
+	const sampleSize = 10
+	state, err := g.engine.Store().Gateway(ctx)
+	if err != nil {
+		return Backlog{}, err
+	}
+	backlog := Backlog{Paused: state.Paused, Recovering: state.Recovering, Epoch: state.Epoch, Sample: []payment.Operation{}}
+	if state.Recovering {
+		backlog.RewoundTo = state.RewoundTo.UTC()
+	}
+	for before := int64(0); ; {
+		var open []core.Operation
+		if open, before, err = g.engine.Store().Operations(ctx, payment.Filter{Status: payment.Pending}, before, payment.MaxPageSize); err != nil {
+			return Backlog{}, err
+		}
+		for _, op := range open {
+			if op.Kind == payment.Deposit || op.Acknowledged || op.Review != "" {
+				continue
+			}
+			backlog.Count, backlog.Total = backlog.Count+1, backlog.Total+op.Amount
+			if op.Epoch != state.Epoch || op.Lane == core.LaneLookup {
+				backlog.Unasked++
+			}
+			if len(backlog.Sample) < sampleSize {
+				backlog.Sample = append(backlog.Sample, op.Public())
+			}
+		}
+		if before == 0 {
+			return backlog, nil
+		}
+	}
+}
+
+// Role says what an API key may do. Each may do all that those before it may.
+type Role string
+
+// The roles.
+const (
+	RoleRead  Role = "read"
+	RoleWrite Role = "write"
+	RoleAdmin Role = "admin"
+)
+
+// Key describes an API key, without its secret.
+type Key struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Role      Role      `json:"role"`
+	CreatedAt time.Time `json:"createdAt"`
+	RevokedAt time.Time `json:"revokedAt,omitzero"`
+}
+
+// CreateKey makes a key for Handler's API, and gives its secret. Only a hash of that is stored.
+func (g *Gateway) CreateKey(ctx context.Context, name string, role Role) (secret string, err error) {
+	return g.keys.Create(ctx, name, access.Role(role))
+}
+
+// Keys lists every key, revoked ones too, oldest first.
+func (g *Gateway) Keys(ctx context.Context) ([]Key, error) {
+	stored, err := g.keys.List(ctx)
+	keys := make([]Key, len(stored))
+	for i, key := range stored {
+		keys[i] = Key{ID: key.KeyID, Name: key.Name, Role: Role(key.Role), CreatedAt: key.CreatedAt, RevokedAt: key.RevokedAt}
+	}
+	return keys, err
+}
+
+// RevokeKey ends the key with an id, or the one valid key with a name. Once it returns, no node accepts it.
+func (g *Gateway) RevokeKey(ctx context.Context, idOrName string) error {
+	return g.keys.Revoke(ctx, idOrName)
+}

@@ -1,0 +1,112 @@
+package pixonce
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/settings"
+	"github.com/pixonce/pixonce/internal/store"
+)
+
+// The defaults of a config file.
+const (
+	DefaultListen   = "127.0.0.1:8080"
+	DefaultDatabase = "pixonce.db"
+)
+
+// Config describes a gateway. Each field with a toml tag is the setting of that name in the config
+// file, and errors call it so. A zero setting takes its default, but Database is required.
+type Config struct {
+	// Listen is the address for `pixonce serve`. Open itself listens on none.
+	Listen string `toml:"listen"`
+	// TLSCert and TLSKey are paths of PEM files. With them, Serve speaks HTTPS.
+	TLSCert string `toml:"tls_cert" path:"relative"`
+	TLSKey  string `toml:"tls_key" path:"relative"`
+
+	// Database is a SQLite path or a postgres:// URL.
+	Database string `toml:"database" path:"relative"`
+	// SynchronousReplication declares that a PostgreSQL failover loses no commit, so that one does
+	// not put the gateway into recovery.
+	SynchronousReplication bool `toml:"synchronous_replication"`
+
+	// StuckAfter is how long an operation may stay open after its first send before a case opens.
+	StuckAfter time.Duration `toml:"stuck_after" range:"1ms..720h"`
+	// ReconcileEvery is the time between two comparisons with each provider.
+	ReconcileEvery time.Duration `toml:"reconcile_every" range:"1ms..720h"`
+
+	// Providers are the accounts that move the money. The first is the default.
+	Providers []Provider `toml:"provider"`
+	// Subscribers have every event pushed to them.
+	Subscribers []Subscriber `toml:"subscriber"`
+
+	// Sandbox runs the built-in sandbox as the only provider, with its controls under /_sandbox in
+	// Handler. Such a database never opens against another provider, nor the reverse.
+	Sandbox bool
+	// Logger is slog.Default if nil.
+	Logger *slog.Logger
+}
+
+// Subscriber is a receiver of pushed events.
+type Subscriber struct {
+	URL string `toml:"url"`
+	// Secret signs each event, per Standard Webhooks. It starts with whsec_.
+	Secret string `toml:"secret"`
+}
+
+// LoadConfig reads a TOML file. ${NAME} in a string is read from the environment, and a relative
+// path starts from the file's folder. Its errors name the setting at fault, and never its value.
+func LoadConfig(path string) (Config, error) {
+	database, err := filepath.Abs(filepath.Join(filepath.Dir(path), DefaultDatabase))
+	if err != nil {
+		return Config{}, err
+	}
+	config := Config{Listen: DefaultListen, Database: database}
+	if err := settings.Load(path, &config); err != nil {
+		return Config{}, err
+	}
+	if err := errors.Join(checkAddress(config.Listen), config.check()); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+func checkAddress(address string) error {
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return fmt.Errorf("listen must be a host and a port, such as %q", DefaultListen)
+	}
+	return nil
+}
+
+// notAPath matches what would otherwise become a SQLite file with a password in its name.
+var notAPath = regexp.MustCompile(`://|(^|[\s/\\])(host|dbname|password)=|(^|[/\\]):memory:$`)
+
+func (c Config) check() error {
+	switch postgres := store.IsPostgres(c.Database); {
+	case c.Database == "" || !postgres && notAPath.MatchString(c.Database):
+		return errors.New("database must be the path of a SQLite file, or a URL that starts with postgres://")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("tls_cert and tls_key go together: set both or neither")
+	case c.Sandbox && postgres:
+		return errors.New("the built-in sandbox keeps its books beside a SQLite file; with PostgreSQL, run `pixonce sandbox` and configure it as a provider")
+	case c.Sandbox && len(c.Providers) > 0:
+		return errors.New("the built-in sandbox runs with no other provider")
+	}
+	named := map[string]bool{}
+	for i, p := range c.Providers {
+		if err := p.check(); err != nil {
+			return fmt.Errorf("provider %d: %w", i+1, err)
+		}
+		if named[p.Name] {
+			return fmt.Errorf("two providers are named %q", p.Name)
+		}
+		named[p.Name] = true
+	}
+	return settings.Check(c)
+}

@@ -1,0 +1,166 @@
+// Package pixonce is a gateway that makes Pix payments exactly once, inside your own program.
+//
+// Open a Gateway, call it, and mount its Handler where your provider's webhooks can reach it. Give
+// each payment an id, save that id before you call, and repeat it on every retry. An error never means
+// that a payment failed: only an operation's Status does.
+//
+// To call a gateway that runs elsewhere, use package client.
+package pixonce
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/api"
+	"github.com/pixonce/pixonce/internal/backup"
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/store"
+)
+
+// ErrNoProvider is Open's answer to a Config with neither a provider nor the sandbox.
+var ErrNoProvider = errors.New("no provider is configured")
+
+type door = inside.Door
+
+// Gateway is one node. It is safe for concurrent use, and beside other nodes on the same database.
+type Gateway struct {
+	door
+	config Config
+	engine *engine.Engine
+	keys   *access.Keyring
+	api    http.Handler
+	mux    *http.ServeMux
+	tls    *tls.Config
+
+	// life ends when Close begins. Close then waits for the workers, and closes what is held, last first.
+	life      context.Context
+	end       context.CancelFunc
+	workers   sync.WaitGroup
+	held      []io.Closer
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Open creates or migrates the database, and starts sending and looking up whatever is due. It needs
+// no provider to be reachable. The context bounds only the opening; Close ends the gateway.
+func Open(ctx context.Context, config Config) (*Gateway, error) {
+	if len(config.Providers) == 0 && !config.Sandbox {
+		return nil, ErrNoProvider
+	}
+	return assemble(config, func(g *Gateway) error { return g.start(ctx) })
+}
+
+// Attach opens a database that exists, to administer it beside a running gateway or with none. It
+// needs no provider, sends nothing and starts no work of its own.
+func Attach(ctx context.Context, config Config) (*Gateway, error) {
+	return assemble(config, func(g *Gateway) error {
+		providers, err := connect(config.Providers)
+		if err != nil {
+			return err
+		}
+		return g.open(ctx, providers, store.Options{MustExist: true})
+	})
+}
+
+func assemble(config Config, build func(*Gateway) error) (*Gateway, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	g := &Gateway{config: config, mux: http.NewServeMux()}
+	g.life, g.end = context.WithCancel(context.Background()) //nolint:gosec // Close calls it
+	if err := build(g); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+func (g *Gateway) start(ctx context.Context) error {
+	providers, err := connect(g.config.Providers)
+	if err != nil {
+		return err
+	}
+	if g.tls, err = serverTLS(g.config); err != nil {
+		return err
+	}
+	var play *builtInSandbox
+	if g.config.Sandbox {
+		if play, err = newBuiltInSandbox(ctx); err != nil {
+			return err
+		}
+		g.held, providers = append(g.held, play), []engine.Provider{play.provider}
+	}
+	if err := g.open(ctx, providers, store.Options{}); err != nil {
+		return err
+	}
+	if err := g.engine.Do(ctx, core.Bind{Sandbox: g.config.Sandbox}); err != nil {
+		return err
+	}
+	if play != nil {
+		if err := play.start(g.config.Database+"-books", g.mux); err != nil {
+			return err
+		}
+	}
+	g.engine.Dispatch()
+	return nil
+}
+
+// open starts the engine on the database, and mounts what is served.
+func (g *Gateway) open(ctx context.Context, providers []engine.Provider, options store.Options) error {
+	config := g.config
+	if !store.IsPostgres(config.Database) {
+		if _, err := os.Stat(config.Database); errors.Is(err, os.ErrNotExist) && options.MustExist {
+			return fmt.Errorf("there is no database at %s", config.Database)
+		}
+		hold, err := backup.Hold(config.Database)
+		if err != nil {
+			return err
+		}
+		g.held = append(g.held, hold)
+	}
+	database, err := store.Open(ctx, config.Database, options)
+	if err != nil {
+		return err
+	}
+	g.held = append(g.held, database)
+	g.keys = access.New(database)
+	g.engine = engine.Start(engine.Config{Store: database, Providers: providers, Logger: config.Logger,
+		StuckAfter: config.StuckAfter, SynchronousReplication: config.SynchronousReplication})
+	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys})
+	g.api = api.New(api.Config{Engine: g.engine, Keys: g.keys, Logger: config.Logger, Version: Version()})
+	g.mux.Handle("/", g.api)
+	return nil
+}
+
+// background runs work beside the engine. Its context ends when Close begins, and Close waits for it.
+func (g *Gateway) background(work func(ctx context.Context)) { //nolint:unused // for the workers that start adds
+	g.workers.Go(func() { work(g.life) })
+}
+
+// Close refuses new requests, ends waits, and returns once the provider calls in flight are recorded.
+// It may be called more than once.
+func (g *Gateway) Close() error {
+	g.closeOnce.Do(func() {
+		g.end()
+		if g.engine != nil {
+			g.engine.Close()
+		}
+		g.workers.Wait()
+		for _, held := range slices.Backward(g.held) {
+			g.closeErr = errors.Join(g.closeErr, held.Close())
+		}
+	})
+	return g.closeErr
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/backup"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+)
+
+func keyCommand(a *app) *cobra.Command {
+	command := &cobra.Command{Use: "key", Short: "Create, list and revoke API keys"}
+	command.AddCommand(keyCreateCommand(a), keyListCommand(a), keyRevokeCommand(a))
+	return a.withDatabaseFlag(command)
+}
+
+func keyCreateCommand(a *app) *cobra.Command {
+	var name, role string
+	command := &cobra.Command{
+		Use:     "create --name NAME --role ROLE",
+		Short:   "Print a new API key, creating the database if need be",
+		Long:    "Print a new API key, alone on standard output. Only its hash is stored, so it cannot be shown again.",
+		Example: `  KEY=$(pixonce key create --name backend --role write)`,
+		Args:    cobra.NoArgs,
+		RunE: a.creatingDatabase(a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+			secret, err := gateway.CreateKey(ctx, name, pixonce.Role(role))
+			if payment.CodeOf(err) == payment.InvalidRequest {
+				return usageError{err}
+			} else if err != nil {
+				return err
+			}
+			return a.print(map[string]string{"key": secret, "name": name, "role": role}, "%s", secret)
+		})),
+	}
+	command.Flags().StringVar(&name, "name", "", "who or what holds the key")
+	choice(command, &role, "role", "what the key may do", "read", "write", "admin")
+	require(command, "name", "role")
+	return command
+}
+
+// creatingDatabase is for the commands that come before the first `serve`.
+func (a *app) creatingDatabase(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := a.withStore(command.Context(), store.Options{}, func(*store.Store) error { return nil }); err != nil {
+			return err
+		}
+		return run(command, args)
+	}
+}
+
+func (a *app) withStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
+	config, err := a.config()
+	if err != nil {
+		return err
+	}
+	if !store.IsPostgres(config.Database) && !options.ReadOnly {
+		hold, err := backup.Hold(config.Database)
+		if err != nil {
+			return err
+		}
+		defer hold.Close()
+	}
+	database, err := store.Open(ctx, config.Database, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(database), database.Close())
+}
+
+func keyListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the API keys, without their secrets",
+		Args:  cobra.NoArgs,
+		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+			keys, err := gateway.Keys(ctx)
+			if err != nil {
+				return err
+			}
+			lines := []string{"ID\tNAME\tROLE\tCREATED\tREVOKED"}
+			for _, key := range keys {
+				revoked := "-"
+				if !key.RevokedAt.IsZero() {
+					revoked = key.RevokedAt.Format(time.RFC3339)
+				}
+				lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", key.ID, key.Name, key.Role, key.CreatedAt.Format(time.RFC3339), revoked))
+			}
+			return a.print(map[string]any{"data": keys}, "%s", aligned(lines))
+		}),
+	}
+}
+
+func keyRevokeCommand(a *app) *cobra.Command {
+	var name string
+	command := &cobra.Command{
+		Use:     "revoke ID|NAME",
+		Short:   "End an API key, on every node",
+		Example: `  pixonce key revoke backend`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || (len(args) == 1) == (name != "") {
+				return errors.New("give one key, by its id or its name")
+			}
+			return nil
+		},
+		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
+			key := append(args, name)[0]
+			if err := gateway.RevokeKey(ctx, key); err != nil {
+				return err
+			}
+			return a.print(map[string]string{"revoked": key}, "Revoked %s.", key)
+		}),
+	}
+	command.Flags().StringVar(&name, "name", "", "the key's name, in place of the argument")
+	return command
+}

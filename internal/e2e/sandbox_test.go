@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pixonce/pixonce/payment"
+)
+
+func startSandboxed(t *testing.T, dir string) *gateway {
+	t.Helper()
+	g := &gateway{t: t, process: newProcess(t, dir, "serve", "--sandbox", "--listen", "127.0.0.1:0")}
+	g.start()
+	g.endpoint = newEndpoint(t, regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(g.stdout.String()))
+	g.key = regexp.MustCompile(`pixonce_\w+`).FindString(g.stdout.String())
+	return g
+}
+
+func TestFirstMinute(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("needs curl")
+	}
+	g := startSandboxed(t, t.TempDir())
+	g.must("POST", "/_sandbox/faults", `{"next": ["lost_reply"]}`, nil)
+	printed := regexp.MustCompile(`curl .*`).FindString(g.stdout.String())
+	for range 2 {
+		if reply, err := exec.Command("sh", "-c", printed).Output(); err != nil || !strings.Contains(string(reply), `"amount":15000`) {
+			t.Fatalf("the printed request gave %v: %s", err, reply)
+		}
+	}
+	id := listAll[payment.Operation](g, "/v1/operations")[0].ExternalID
+	g.await(id, payment.Succeeded)
+	eventually(t, "the lost reply in the timeline", func() bool {
+		return slices.ContainsFunc(listAll[payment.Step](g, "/v1/operations/"+id+"/timeline"), func(s payment.Step) bool { return s.Type == payment.StepUnclear })
+	})
+
+	// Both sets of books survive a restart, on other ports and with an operation open.
+	deposit := g.create("deposits", payment.DepositRequest{ExternalID: "order-1", Amount: 500})
+	run(t, g.dir, "serve", "--sandbox", "--listen", "127.0.0.1:0").exits(1, "another gateway")
+	g.kill()
+	g = startSandboxed(t, g.dir)
+	g.must("POST", "/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "{}", nil)
+	g.await("order-1", payment.Succeeded)
+	if moved := g.movements(); len(moved) != 2 || moved[0].Amount != 15000 || moved[1].Amount != 500 {
+		t.Fatalf("the sandbox moved %+v", moved)
+	}
+	g.run("verify").exits(1, "--database pixonce-sandbox.db")
+	g.run("verify", "--database", "pixonce-sandbox.db").exits(0)
+	g.run("sandbox", "audit", "--url", g.url).exits(0)
+	g.stop()
+}
+
+func TestSandboxAndProviderNeverShareADatabase(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, "", startBank(t, "lbpay"))
+	g.stop()
+	g.run("serve", "--sandbox", "--listen", "127.0.0.1:0", "--database", "pixonce.db").exits(1, "never opens against the built-in sandbox")
+	g.run("serve", "--sandbox", "--listen", "127.0.0.1:0", "--config", "pixonce.toml").exits(1, "never opens against the built-in sandbox")
+
+	startSandboxed(t, g.dir).stop()
+	g.run("serve", "--listen", "127.0.0.1:0", "--database", "pixonce-sandbox.db").exits(1, "made for the built-in sandbox")
+	g.start()
+}

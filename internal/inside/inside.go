@@ -1,0 +1,25 @@
+// Package inside lets pixonce's own commands reach the parts of a Gateway, and keeps those parts out
+// of its public API.
+package inside
+
+import (
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/engine"
+)
+
+// Parts are what a Gateway is made of.
+type Parts struct {
+	Engine *engine.Engine
+	Keys   *access.Keyring
+}
+
+// Door is embedded in a Gateway. It exports nothing, so it adds nothing to the Gateway's API.
+type Door struct{ parts Parts }
+
+// NewDoor makes a door to the parts.
+func NewDoor(parts Parts) Door { return Door{parts} }
+
+func (d Door) open() Parts { return d.parts }
+
+// Of gives the parts of a Gateway.
+func Of(gateway interface{ open() Parts }) Parts { return gateway.open() }
