@@ -179,7 +179,7 @@ func TestAReadTrustsOnlyTheGateway(t *testing.T) {
 		}
 		c, _ = scripted(t, reply(200, "application/json", `{"ok": true}`))
 		_, walletErr := c.Wallet(t.Context(), "ana")
-		_, casesErr := c.Cases(t.Context(), false, payment.Paging{})
+		_, casesErr := c.Cases(t.Context(), payment.Paging{})
 		_, eventsErr := c.Events(t.Context(), payment.Paging{}, 0)
 		if walletErr == nil || casesErr == nil || eventsErr == nil {
 			t.Errorf("other JSON was taken for an empty answer: %v, %v, %v", walletErr, casesErr, eventsErr)

@@ -19,11 +19,14 @@ func (c *Client) Operation(ctx context.Context, externalID string, wait time.Dur
 	return get(ctx, c, request{path: path}.waiting(wait), isOperation(externalID))
 }
 
-// Operations lists operations, newest first.
+// Operations lists operations, newest first. A page may be short or empty: go on until Next is empty.
 func (c *Client) Operations(ctx context.Context, filter payment.Filter, paging payment.Paging) (payment.Page[payment.Operation], error) {
+	if filter.Party != "" {
+		return payment.Page[payment.Operation]{}, payment.Invalid("party", "is no filter over HTTP, where it would put personal data in a URL")
+	}
 	r := request{path: "/v1/operations"}.
 		with("kind", string(filter.Kind)).with("status", string(filter.Status)).with("stage", string(filter.Stage)).
-		with("provider", filter.Provider).with("batch", filter.Batch).with("wallet", filter.Wallet).with("party", filter.Party).
+		with("provider", filter.Provider).with("batch", filter.Batch).with("wallet", filter.Wallet).
 		with("from", instant(filter.From)).with("to", instant(filter.To))
 	return list[payment.Operation](ctx, c, r, paging)
 }
@@ -62,13 +65,14 @@ func (c *Client) Events(ctx context.Context, paging payment.Paging, wait time.Du
 	return get(ctx, c, r, func(page payment.Page[payment.Event]) bool { return page.Next != "" })
 }
 
-// Cases lists open cases, oldest first, or resolved ones, newest first.
-func (c *Client) Cases(ctx context.Context, resolved bool, paging payment.Paging) (payment.Page[payment.Case], error) {
-	r := request{path: "/v1/cases"}
-	if resolved {
-		r = r.with("resolved", "true")
-	}
-	return list[payment.Case](ctx, c, r, paging)
+// Cases lists open cases, oldest first.
+func (c *Client) Cases(ctx context.Context, paging payment.Paging) (payment.Page[payment.Case], error) {
+	return list[payment.Case](ctx, c, request{path: "/v1/cases"}, paging)
+}
+
+// ResolvedCases lists resolved cases, newest first.
+func (c *Client) ResolvedCases(ctx context.Context, paging payment.Paging) (payment.Page[payment.Case], error) {
+	return list[payment.Case](ctx, c, request{path: "/v1/cases"}.with("status", "resolved"), paging)
 }
 
 // Case gives one case, open or resolved.
