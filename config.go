@@ -1,6 +1,7 @@
 package pixonce
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/internal/settings"
 	"github.com/pixonce/pixonce/internal/store"
 )
@@ -54,9 +56,24 @@ type Config struct {
 
 // Subscriber is a receiver of pushed events.
 type Subscriber struct {
-	URL string `toml:"url"`
+	// Name identifies its place in the feed. Without one, a new URL is a new subscriber.
+	Name string `toml:"name"`
+	URL  string `toml:"url"`
 	// Secret signs each event, per Standard Webhooks. It starts with whsec_.
 	Secret string `toml:"secret"`
+	// SkipHistory starts a new subscriber after the latest event, instead of at the first. It needs a Name.
+	SkipHistory bool `toml:"skip_history"`
+	// Concurrency is the most new events in flight to it, and Timeout bounds one request.
+	Concurrency int           `toml:"concurrency" range:"1..1024"`
+	Timeout     time.Duration `toml:"timeout" range:"1ms..5m"`
+}
+
+func (c Config) subscribers() []push.Subscriber {
+	all := make([]push.Subscriber, len(c.Subscribers))
+	for i, s := range c.Subscribers {
+		all[i] = push.Subscriber(s)
+	}
+	return all
 }
 
 // LoadConfig reads a TOML file. ${NAME} in a string is read from the environment, and a relative
@@ -108,5 +125,5 @@ func (c Config) check() error {
 		}
 		named[p.Name] = true
 	}
-	return settings.Check(c)
+	return cmp.Or(settings.Check(c), push.Check(c.subscribers()))
 }

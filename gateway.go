@@ -26,6 +26,8 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/push"
+	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/internal/store"
 )
 
@@ -40,6 +42,7 @@ type Gateway struct {
 	config Config
 	engine *engine.Engine
 	keys   *access.Keyring
+	pusher *push.Pusher
 	api    http.Handler
 	mux    *http.ServeMux
 	tls    *tls.Config
@@ -113,7 +116,14 @@ func (g *Gateway) start(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := g.pusher.Subscribe(ctx); err != nil {
+		return err
+	}
 	g.engine.Dispatch()
+	g.background(g.pusher.Run)
+	g.background(func(ctx context.Context) {
+		(&reconcile.Reconciler{Engine: g.engine}).Schedule(ctx, cmp.Or(g.config.ReconcileEvery, reconcile.DefaultEvery), g.config.Logger)
+	})
 	return nil
 }
 
@@ -138,14 +148,17 @@ func (g *Gateway) open(ctx context.Context, providers []engine.Provider, options
 	g.keys = access.New(database)
 	g.engine = engine.Start(engine.Config{Store: database, Providers: providers, Logger: config.Logger,
 		StuckAfter: config.StuckAfter, SynchronousReplication: config.SynchronousReplication})
-	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys})
-	g.api = api.New(api.Config{Engine: g.engine, Keys: g.keys, Logger: config.Logger, Version: Version()})
+	if g.pusher, err = push.New(g.engine, config.subscribers(), config.Logger); err != nil {
+		return err
+	}
+	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher})
+	g.api = api.New(api.Config{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Logger: config.Logger, Version: Version()})
 	g.mux.Handle("/", g.api)
 	return nil
 }
 
 // background runs work beside the engine. Its context ends when Close begins, and Close waits for it.
-func (g *Gateway) background(work func(ctx context.Context)) { //nolint:unused // for the workers that start adds
+func (g *Gateway) background(work func(ctx context.Context)) {
 	g.workers.Go(func() { work(g.life) })
 }
 

@@ -25,6 +25,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -33,6 +34,8 @@ type Config struct {
 	Engine *engine.Engine
 	Keys   *access.Keyring
 	Logger *slog.Logger
+	// Pusher has the subscribers, if there are any.
+	Pusher *push.Pusher
 	// Version is the build's, for GET /v1/status.
 	Version string
 	// Observe, if set, is told of each request once it is answered. The route is a pattern, such as
@@ -50,7 +53,9 @@ func (s *server) routes() []route {
 		s.operationRoutes(),
 		s.walletRoutes(),
 		s.eventRoutes(),
+		s.subscriberRoutes(),
 		s.caseRoutes(),
+		s.reconciliationRoutes(),
 		s.webhookRoutes(),
 		s.gatewayRoutes(),
 	)
@@ -90,6 +95,7 @@ type server struct {
 // New makes the API's handler. It answers every path, so mount anything else in front of it.
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Pusher = cmp.Or(config.Pusher, &push.Pusher{})
 	s := &server{Config: config, mux: http.NewServeMux(), outages: rate.Sometimes{Interval: 10 * time.Second}}
 	routes := s.routes()
 	s.document = sync.OnceValues(func() ([]byte, error) { return describe(routes) })

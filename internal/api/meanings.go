@@ -108,6 +108,15 @@ var meanings = map[string]string{
 	"AuditEntry.subject": "What it was done to.",
 	"AuditEntry.detail":  "How, and why.",
 
+	"Report":           "One comparison with one provider.",
+	"Shortfall":        "A part of a comparison that could not be done.",
+	"Balance":          "The provider's own balance.",
+	"Day":              "One whole Brasília day in our books, after the repairs.",
+	"Finding":          "A repair or a difference.",
+	"SubscriberStatus": "How far behind the feed a subscriber is.",
+	"FailedPush":       "An event that a subscriber has not accepted.",
+	"Resent":           "Failed events are about to be sent again.",
+
 	"Page":      "One page of a list.",
 	"Page.data": "Its rows.",
 	"Page.next": "An opaque cursor, to pass as `after`. Empty on the last page.",

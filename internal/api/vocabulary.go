@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -28,7 +29,7 @@ var choices = func() map[reflect.Type][]any {
 	enumerate(all, payment.CaseStuck, payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
 		payment.CaseKeyMemoryPassed, payment.CaseFailedAfterPaid, payment.CaseUnmatchedPix, payment.CaseWrongAmount,
 		payment.CaseWrongPayer, payment.CaseSecondPix, payment.CasePaidAfterFailed, payment.CaseUnmatchedPayout,
-		payment.CaseUnmatchedReturn, payment.CaseUnrequestedReturn, payment.CaseAmountConflict,
+		payment.CaseUnmatchedReturn, payment.CaseUnrequestedReturn, payment.CaseAmountConflict, payment.CaseMissingAtProvider,
 		payment.CaseUnreadableMessage, payment.CaseProviderDown, payment.CaseProviderNoBalance, payment.CaseBalanceDrift)
 	enumerate(all, payment.Paid, payment.NotPaid, payment.Assign, payment.Dismiss, payment.Settled)
 	enumerate(all, payment.FromGateway, payment.FromReply, payment.FromLookup, payment.FromWebhook, payment.FromReconciliation,
@@ -38,6 +39,7 @@ var choices = func() map[reflect.Type][]any {
 		payment.StepExpired, payment.StepMoved, payment.StepNoSuchKey, payment.StepDuplicate, payment.StepRefused,
 		payment.StepNoBalance, payment.StepUnavailable, payment.StepNotSent, payment.StepUnclear, payment.StepUnreadable,
 		payment.StepMentioned)
+	enumerate(all, reconcile.Causes()...)
 	return all
 }()
 

@@ -33,6 +33,8 @@ func commands(a *app) []*cobra.Command {
 		providerCommand(a),
 		checkProviderCommand(a),
 		verifyCommand(a),
+		reconcileCommand(a),
+		subscriberCommand(a),
 		pauseCommand(a),
 		resumeCommand(a),
 		backupCommand(a),

@@ -5,12 +5,14 @@ package inside
 import (
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/push"
 )
 
 // Parts are what a Gateway is made of.
 type Parts struct {
 	Engine *engine.Engine
 	Keys   *access.Keyring
+	Pusher *push.Pusher
 }
 
 // Door is embedded in a Gateway. It exports nothing, so it adds nothing to the Gateway's API.

@@ -13,9 +13,11 @@ var brasilia = time.FixedZone("BRT", -3*60*60)
 const firstPixYear = 2020
 
 // Period turns two Brasília dates, both included, into a Request's times. Either may be empty.
-func Period(firstDay, lastDay string) (from, to time.Time, err error) {
+func Period(firstDay, lastDay string, now time.Time) (from, to time.Time, err error) {
 	if from, err = midnight("from", firstDay); err != nil {
 		return from, to, err
+	} else if from.After(now) {
+		return from, to, payment.Invalid("from", "has not begun yet in Brasília, where it is now %s", moment(now))
 	}
 	if to, err = midnight("to", lastDay); err != nil || to.IsZero() {
 		return from, to, err

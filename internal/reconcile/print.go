@@ -15,9 +15,10 @@ import (
 // printedRepairs keeps a long list of repairs from pushing the differences off a terminal.
 const printedRepairs = 20
 
-// WriteText writes a report for people.
-func WriteText(out io.Writer, r *Report) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+// Text gives the report as people read it.
+func (r *Report) Text() string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "Provider %s, %s to %s (Brasília): %d rows listed, %d keys looked up\n\n", r.Provider, moment(r.From), moment(r.To), r.Listed, r.LookedUp)
 	fmt.Fprintln(w, "DAY\tMONEY IN\tMONEY OUT\tREPAIRED\tDIFFERENCES")
 	for _, day := range r.Days {
@@ -48,7 +49,8 @@ func WriteText(out io.Writer, r *Report) error {
 	} else if r.DifferenceCount > 0 {
 		fmt.Fprintf(w, "Open differences: %d. Each shows again until its case is resolved.\n", r.DifferenceCount)
 	}
-	return w.Flush()
+	_ = w.Flush() // a Builder takes every write
+	return text.String()
 }
 
 func writeFindings(w io.Writer, title, lastColumn string, findings []Finding, count int) {

@@ -113,7 +113,7 @@ func (r *Reconciler) now() core.Time {
 func (r *Reconciler) begin(ctx context.Context, name string) (_ *run, err error) {
 	now := r.now()
 	run := &run{Reconciler: r, store: r.Engine.Store(), shown: bitset{}, days: map[int64]*Day{},
-		report: Report{Provider: name, StartedAt: now.UTC(), Problems: []Problem{}, Repairs: []Finding{}, Differences: []Finding{}}}
+		report: Report{Provider: name, StartedAt: now.UTC(), Problems: []Shortfall{}, Repairs: []Finding{}, Differences: []Finding{}}}
 	for _, policy := range r.Engine.Rules().Providers {
 		if policy.Name == name {
 			run.policy = policy
@@ -186,7 +186,7 @@ func (r *run) complete() bool { return len(r.report.Problems) == 0 }
 func (r *run) problem(detail, format string, args ...any) {
 	const maxDetail = 2 << 10
 	if len(r.report.Problems) < maxProblems {
-		r.report.Problems = append(r.report.Problems, Problem{Message: fmt.Sprintf(format, args...), Detail: detail[:min(len(detail), maxDetail)]})
+		r.report.Problems = append(r.report.Problems, Shortfall{Message: fmt.Sprintf(format, args...), Detail: detail[:min(len(detail), maxDetail)]})
 	}
 }
 

@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
@@ -15,30 +17,23 @@ const (
 
 // Report is the outcome of one run against one provider.
 type Report struct {
-	// ID numbers the stored reports.
-	ID        int64  `json:"id"`
-	Provider  string `json:"provider"`
-	Scheduled bool   `json:"scheduled"`
-	// From and To bound what was compared. To is not included.
-	From       time.Time `json:"from"`
-	To         time.Time `json:"to"`
-	StartedAt  time.Time `json:"startedAt"`
-	FinishedAt time.Time `json:"finishedAt"`
-	// Complete is false if something could not be compared. Problems then say what.
-	Complete bool      `json:"complete"`
-	Problems []Problem `json:"problems"`
-	// Listed counts the rows read from the provider's lists, and LookedUp the keys asked about.
-	Listed   int `json:"listed"`
-	LookedUp int `json:"lookedUp"`
-	// Balance is absent if it was not compared.
-	Balance *Balance `json:"balance,omitempty"`
-	Days    []Day    `json:"days"`
-	// Repairs are what this run booked that needs nobody's attention.
-	Repairs     []Finding `json:"repairs"`
-	RepairCount int       `json:"repairCount"`
-	// Differences are all that wait for an admin, whichever run or webhook found them.
-	Differences     []Finding `json:"differences"`
-	DifferenceCount int       `json:"differenceCount"`
+	ID              int64       `json:"id" doc:"Its number among the stored reports."`
+	Provider        string      `json:"provider" doc:"The provider's name in the configuration."`
+	Scheduled       bool        `json:"scheduled" doc:"False if someone asked for it."`
+	From            time.Time   `json:"from" doc:"The start of what was compared."`
+	To              time.Time   `json:"to" doc:"The end of what was compared, which is not included."`
+	StartedAt       time.Time   `json:"startedAt" doc:"When the run began."`
+	FinishedAt      time.Time   `json:"finishedAt" doc:"When it ended."`
+	Complete        bool        `json:"complete" doc:"False if something could not be compared."`
+	Problems        []Shortfall `json:"problems" doc:"What could not be compared."`
+	Listed          int         `json:"listed" doc:"How many rows were read from the provider's lists."`
+	LookedUp        int         `json:"lookedUp" doc:"How many keys were asked about."`
+	Balance         *Balance    `json:"balance,omitempty" doc:"Absent if it was not compared."`
+	Days            []Day       `json:"days" doc:"Each day of the period, and any other that has a finding."`
+	Repairs         []Finding   `json:"repairs" doc:"What this run put right. A stored report lists the first 100."`
+	RepairCount     int         `json:"repairCount" doc:"How many there were in all."`
+	Differences     []Finding   `json:"differences" doc:"All that waits for an admin, whichever run or webhook found it. A stored report lists the first 100."`
+	DifferenceCount int         `json:"differenceCount" doc:"How many there are in all."`
 }
 
 // Clean reports whether all was compared and no difference is open.
@@ -51,48 +46,42 @@ func (r *Report) HideDetails() {
 	}
 }
 
-// Problem is a part of a run that could not be done.
-type Problem struct {
-	Message string `json:"message"`
-	// Detail may hold the provider's raw text.
-	Detail string `json:"detail,omitempty"`
+// Shortfall is a part of a run that could not be done.
+type Shortfall struct {
+	Message string `json:"message" doc:"What could not be done."`
+	Detail  string `json:"detail,omitempty" doc:"Why, in the provider's or the database's raw text. For admins only."`
 }
 
 // Balance is the provider's own figure.
 type Balance struct {
-	Amount pix.Amount `json:"amount"`
-	// Drift is positive when the provider holds more than our books explain.
-	Drift pix.Amount `json:"drift"`
-	// Baseline marks the first reading, from which drift is counted.
-	Baseline bool `json:"baseline,omitempty"`
+	Amount   pix.Amount `json:"amount" doc:"Centavos."`
+	Drift    pix.Amount `json:"drift" doc:"Centavos; positive when the provider holds more than our books explain."`
+	Baseline bool       `json:"baseline,omitempty" doc:"Marks the first reading, from which drift is counted."`
 }
 
 // Day is one whole Brasília day in our books, after the repairs.
 type Day struct {
-	Date        string     `json:"date"`
-	In          pix.Amount `json:"in"`
-	InCount     int64      `json:"inCount"`
-	Out         pix.Amount `json:"out"`
-	OutCount    int64      `json:"outCount"`
-	Repairs     int        `json:"repairs"`
-	Differences int        `json:"differences"`
+	Date        string     `json:"date" doc:"Such as 2026-01-31."`
+	In          pix.Amount `json:"in" doc:"The centavos that came in."`
+	InCount     int64      `json:"inCount" doc:"How many movements brought them."`
+	Out         pix.Amount `json:"out" doc:"The centavos that went out."`
+	OutCount    int64      `json:"outCount" doc:"How many movements took them."`
+	Repairs     int        `json:"repairs" doc:"How many of the repairs belong to this day."`
+	Differences int        `json:"differences" doc:"How many of the differences do."`
 }
 
 // Finding is a repair or a difference.
 type Finding struct {
-	Date       string            `json:"date"`
-	Cause      Cause             `json:"cause"`
-	Amount     pix.Amount        `json:"amount"`
-	Direction  payment.Direction `json:"direction,omitempty"`
-	EndToEndID pix.EndToEndID    `json:"endToEndId,omitempty"`
-	ExternalID string            `json:"externalId,omitempty"`
-	// Expected is our own figure, where Amount is another one of the provider's.
-	Expected pix.Amount `json:"expected,omitempty"`
-	// Event is what a repair told the business.
-	Event payment.EventType `json:"event,omitempty"`
-	// CaseID is the case whose resolution explains a difference.
-	CaseID   string           `json:"caseId,omitempty"`
-	CaseType payment.CaseType `json:"caseType,omitempty"`
+	Date       string            `json:"date" doc:"The Brasília day on which the money moved, or else on which this was found."`
+	Cause      Cause             `json:"cause" doc:"How our books and the provider's came apart."`
+	Amount     pix.Amount        `json:"amount" doc:"Centavos."`
+	Direction  payment.Direction `json:"direction,omitempty" doc:"Seen from the account at the provider."`
+	EndToEndID pix.EndToEndID    `json:"endToEndId,omitempty" doc:"The Pix or return concerned."`
+	ExternalID string            `json:"externalId,omitempty" doc:"The operation concerned."`
+	Expected   pix.Amount        `json:"expected,omitempty" doc:"Our own figure, where the amount is another one of the provider's."`
+	Event      payment.EventType `json:"event,omitempty" doc:"The event that reported a repair."`
+	CaseID     string            `json:"caseId,omitempty" doc:"The case whose resolution explains a difference."`
+	CaseType   payment.CaseType  `json:"caseType,omitempty" doc:"That case's type."`
 }
 
 // Cause says how our books and the provider's came apart.
@@ -123,3 +112,6 @@ var causeWords = map[Cause]string{
 
 // Words gives the cause as people read it.
 func (c Cause) Words() string { return causeWords[c] }
+
+// Causes lists every cause.
+func Causes() []Cause { return slices.Sorted(maps.Keys(causeWords)) }

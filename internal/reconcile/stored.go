@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -24,31 +25,24 @@ const maxPage = 100
 
 // Reports lists the stored reports, newest first.
 func Reports(ctx context.Context, s *store.Store, paging payment.Paging) (payment.Page[Report], error) {
-	page := payment.Page[Report]{Data: []Report{}}
-	from, err := strconv.ParseInt(cmp.Or(paging.After, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
-	if err != nil || from < 1 {
-		return page, payment.Invalid("after", "is not a cursor that this list gave")
-	}
-	if paging.Limit < 0 || paging.Limit > payment.MaxPageSize {
-		return page, payment.Invalid("limit", "must be from 1 to %d", payment.MaxPageSize)
-	}
-	limit := min(cmp.Or(paging.Limit, maxPage), maxPage)
-	rows, err := s.Reconciliations(ctx, from, limit+1)
-	if err != nil {
-		return page, &payment.Error{Code: payment.Unavailable, Message: "the database could not be read", Cause: err}
-	}
-	if len(rows) > limit {
-		page.Next, rows = strconv.FormatInt(rows[limit].Seq, 10), rows[:limit]
-	}
-	for _, row := range rows {
-		var report Report
-		if err := json.Unmarshal([]byte(row.Report), &report); err != nil {
-			return page, err
+	return engine.Paged(paging, func(from int64, limit int) (reports []Report, next int64, err error) {
+		limit = min(limit, maxPage)
+		rows, err := s.Reconciliations(ctx, cmp.Or(from, math.MaxInt64), limit+1)
+		if err != nil {
+			return nil, 0, &payment.Error{Code: payment.Unavailable, Message: "the database could not be read", Cause: err}
 		}
-		report.ID = row.Seq
-		page.Data = append(page.Data, report)
-	}
-	return page, nil
+		if len(rows) > limit {
+			rows, next = rows[:limit], rows[limit].Seq
+		}
+		reports = make([]Report, len(rows))
+		for i, row := range rows {
+			if err := json.Unmarshal([]byte(row.Report), &reports[i]); err != nil {
+				return nil, 0, err
+			}
+			reports[i].ID = row.Seq
+		}
+		return reports, next, nil
+	})
 }
 
 // ReportByID gives one stored report.
