@@ -114,7 +114,7 @@ func newSearch(f payment.Filter) *search {
 	} else {
 		q.require(string(f.Status), "status <> 'SUCCEEDED' AND status = ?")
 	}
-	q.probe(f.Wallet, "account = ?", "to_wallet <> '' AND to_wallet = ?")
+	q.probe(f.Wallet, "account <> '' AND account = ?", "to_wallet <> '' AND to_wallet = ?")
 	q.probe(f.Party, "pix_key <> '' AND pix_key = ?", "tax_id <> '' AND tax_id = ?")
 	q.indexed = len(q.probes) > 0 || f.Batch != "" || f.Status != "" && f.Status != payment.Succeeded
 	return q

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -24,8 +25,9 @@ var migrations embed.FS
 func (s *Store) prepare(ctx context.Context, options Options) error {
 	// An up-to-date database is opened without the writer lock, and even when it takes no writes.
 	pending, err := pendingMigrations(ctx, s.reads)
+	_, retired := errors.AsType[retiredError](err)
 	switch {
-	case errors.Is(err, errNewerSchema):
+	case retired || errors.Is(err, errNewerSchema):
 		return err
 	case err != nil && (options.MustExist || options.ReadOnly):
 		return fmt.Errorf("this is not a pixonce database: %w", err)
@@ -50,16 +52,18 @@ func pendingMigrations(ctx context.Context, from querier) ([]string, error) {
 	}
 	var name string
 	var unknown bool
+	var retired error
 	applied := read{targets: []any{&name}, keep: func() {
 		before := len(pending)
 		pending = slices.DeleteFunc(pending, func(file string) bool { return file == "migrations/"+name })
 		unknown = unknown || len(pending) == before
+		retired = cmp.Or(retired, retirement(name))
 	}}
 	if err := applied.collect(from.QueryContext(ctx, "SELECT name FROM migrations")); err != nil {
 		return nil, err
 	}
 	if unknown {
-		return nil, errNewerSchema
+		return nil, cmp.Or(retired, errNewerSchema)
 	}
 	return pending, nil
 }

@@ -67,7 +67,9 @@ func (d *postgresDialect) within(column, query string) string {
 	return column + " = ANY(ARRAY(" + query + "))"
 }
 
-func (d *postgresDialect) list(values any) any {
+func (d *postgresDialect) list(values any) any { return postgresList(values) }
+
+func postgresList(values any) any {
 	switch values := values.(type) {
 	case []uuid.UUID:
 		return mapped(values, func(id uuid.UUID) [16]byte { return id })

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,6 +25,7 @@ const (
 	connectTimeout = 5 * time.Second
 	pingTimeout    = 2 * time.Second
 
+	readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET default_transaction_isolation = 'read committed';"
 	// Queries are planned for their own arguments and the table's present size. Bitmap scans are off
 	// because they neither stop at a LIMIT nor mark dead index entries.
 	queryPlanning = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_custom_plan;"
@@ -40,7 +42,8 @@ var (
 )
 
 func parsePostgresURL(url string) (config *pgx.ConnConfig, schema string, err error) {
-	if config, err = pgx.ParseConfig(url); err != nil {
+	// An @ in the host or the name is the tail of a password that was not escaped.
+	if config, err = pgx.ParseConfig(url); err != nil || strings.Contains(config.Host+config.Database, "@") {
 		return nil, "", badURL(err)
 	}
 	schema = cmp.Or(config.RuntimeParams["schema"], defaultSchema)
@@ -98,19 +101,20 @@ func setUpSession(ctx context.Context, conn *pgconn.PgConn, schema, settings str
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	return conn.Exec(ctx, "SET search_path = "+pgx.Identifier{schema}.Sanitize()+"; SET jit = off; SET statement_timeout = 0;"+
+	return conn.Exec(ctx, readCommitted+"SET search_path = "+pgx.Identifier{schema}.Sanitize()+"; SET jit = off; SET statement_timeout = 0;"+
 		settings+"SELECT set_config('pixonce.session', pg_backend_pid()::text, false)").Close()
 }
 
 // requirePrimary runs for each host of the URL in turn, until one passes.
 func requirePrimary(ctx context.Context, conn *pgconn.PgConn) error {
-	result := conn.ExecParams(ctx, "SELECT pg_is_in_recovery(), current_setting('fsync')", nil, nil, nil, nil).Read()
-	switch {
-	case result.Err != nil:
-		return result.Err
-	case string(result.Rows[0][0]) == "t":
+	results, err := conn.Exec(ctx, readCommitted+"SELECT pg_is_in_recovery(), current_setting('fsync')").ReadAll()
+	if err != nil {
+		return err
+	}
+	switch row := results[len(results)-1].Rows[0]; {
+	case string(row[0]) == "t":
 		return errStandby
-	case string(result.Rows[0][1]) != "on":
+	case string(row[1]) != "on":
 		return errFsyncOff
 	}
 	return nil

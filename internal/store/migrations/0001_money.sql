@@ -101,8 +101,9 @@ CREATE INDEX operations_by_status ON operations (status, seq) WHERE status <> 'S
 CREATE INDEX operations_by_batch ON operations (batch, seq) WHERE batch <> '';
 
 -- These lead with a run of 4,096 operations, so an insert touches only recent pages however large
--- the table grows. A search probes each run in turn.
-CREATE INDEX operations_by_account ON operations ((seq / 4096), account);
+-- the table grows. A search probes each run in turn. Each is partial, so that no other search can
+-- choose it for its first column alone.
+CREATE INDEX operations_by_account ON operations ((seq / 4096), account) WHERE account <> '';
 CREATE INDEX operations_by_target ON operations ((seq / 4096), to_wallet) WHERE to_wallet <> '';
 CREATE INDEX operations_by_pix_key ON operations ((seq / 4096), pix_key) WHERE pix_key <> '';
 CREATE INDEX operations_by_tax_id ON operations ((seq / 4096), tax_id) WHERE tax_id <> '';
