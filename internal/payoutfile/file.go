@@ -35,25 +35,11 @@ type File struct {
 	Total pix.Amount `json:"total"`
 }
 
-// Row is one payment, normalised.
-type Row struct {
-	// Line is the CSV line on which the row starts, or the sheet's row number.
-	Line int `json:"line"`
-	// ExternalID is empty if the file gives none; see File.WithIDs.
-	ExternalID  string      `json:"externalId"`
-	PixKey      string      `json:"pixKey"`
-	PixKeyType  pix.KeyType `json:"pixKeyType"`
-	Amount      pix.Amount  `json:"amount"`
-	Description string      `json:"description,omitempty"`
-	TaxID       string      `json:"taxId,omitempty"`
-	Wallet      string      `json:"wallet,omitempty"`
-}
+// Row is one payment. Its ExternalID is empty if the file gives none; see File.WithIDs.
+type Row = payment.BatchRow
 
 // Note is a message about one line of the file.
-type Note struct {
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-}
+type Note = payment.LineNote
 
 // record is a row of the file that is not blank, before it is understood.
 type record struct {
@@ -78,14 +64,6 @@ func Read(data []byte) (File, error) {
 	return readCSV(data)
 }
 
-// Request is the withdrawal that the row asks for.
-func (r Row) Request() payment.WithdrawalRequest {
-	return payment.WithdrawalRequest{
-		ExternalID: r.ExternalID, Amount: r.Amount, PixKey: r.PixKey, PixKeyType: r.PixKeyType,
-		TaxID: r.TaxID, Wallet: r.Wallet, Description: r.Description,
-	}
-}
-
 func emptyFile() File {
 	return File{Rows: []Row{}, Errors: []Note{}, Repairs: []Note{}, Twins: [][]int{}}
 }
@@ -96,9 +74,13 @@ func refusedFile(line int, message string) File {
 	return file
 }
 
-func (f *File) refuse(line int, message string) { f.Errors = append(f.Errors, Note{line, message}) }
+func (f *File) refuse(line int, message string) {
+	f.Errors = append(f.Errors, Note{Line: line, Message: message})
+}
 
-func (f *File) repair(line int, message string) { f.Repairs = append(f.Repairs, Note{line, message}) }
+func (f *File) repair(line int, message string) {
+	f.Repairs = append(f.Repairs, Note{Line: line, Message: message})
+}
 
 func tooLarge(format string, limit int) error {
 	return payment.Errorf(payment.TooLarge, "the file %s: split it into smaller batches", fmt.Sprintf(format, limit))

@@ -24,10 +24,10 @@ type payout struct {
 	amount pix.Amount
 }
 
-func (r Row) payout() payout { return payout{r.PixKey, r.Amount} }
+func payoutOf(r Row) payout { return payout{r.PixKey, r.Amount} }
 
-// content covers all that a row asks for, and not where it stands.
-func (r Row) content() hash {
+// contentOf covers all that a row asks for, and not where it stands.
+func contentOf(r Row) hash {
 	return hashOf("row", r.ExternalID, string(r.PixKeyType), r.PixKey, r.Amount.Decimal(), r.Description, r.TaxID, r.Wallet)
 }
 
@@ -50,7 +50,7 @@ func (f File) WithIDs(batch string) []Row {
 		if row.ExternalID != "" {
 			continue
 		}
-		content := row.content()
+		content := contentOf(row)
 		sum := hashOf("pixonce batch row", batch, string(content[:]), strconv.Itoa(before[content]))
 		before[content]++
 		// Shaped as version 4, which is what providers expect of a key.
@@ -64,7 +64,7 @@ func (f File) WithIDs(batch string) []Row {
 func (f File) Digest() string {
 	contents := make([]hash, len(f.Rows))
 	for i, row := range f.Rows {
-		contents[i] = row.content()
+		contents[i] = contentOf(row)
 	}
 	slices.SortFunc(contents, func(a, b hash) int { return bytes.Compare(a[:], b[:]) })
 	digest := sha256.New()

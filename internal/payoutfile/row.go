@@ -1,6 +1,7 @@
 package payoutfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,18 +11,17 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
 
 var (
-	scientific    = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d{1,3}$`)
-	formulaError  = regexp.MustCompile(`^#(N/[AD]|DIV/0!|(REF|VALUE|VALOR|NUM|NÚM|NULL|NULO|SPILL|CALC|ERROR)!|(NAME|NOME)\?|##+)$`)
-	identifier    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]*$`)
-	punctuatedCPF = regexp.MustCompile(`\d{3}\.\d{3}\.\d{3}-\d\d`)
+	scientific   = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d{1,3}$`)
+	formulaError = regexp.MustCompile(`^#(N/[AD]|DIV/0!|(REF|VALUE|VALOR|NUM|NÚM|NULL|NULO|SPILL|CALC|ERROR)!|(NAME|NOME)\?|##+)$`)
 
-	errIdentifier = fmt.Errorf("it takes 1 to %d of A-Z a-z 0-9 . _ : - and starts with a letter or digit", payment.MaxIDLength)
-	errPersonalID = errors.New("an id must not hold a CPF or the row's Pix key")
+	// A secret only decides provider keys, which reading a file has no use for.
+	rules core.Secret
 )
 
 // rowReader reads one record's cells, and collects all that is wrong with them.
@@ -42,6 +42,9 @@ func readRow(h header, r record) (row Row, faults, repairs []string) {
 	reader.read(fieldID, reader.id)
 	reader.read(fieldWallet, reader.wallet)
 	reader.read(fieldDescription, reader.description)
+	if len(reader.faults) == 0 {
+		reader.checkWhole()
+	}
 	return reader.row, reader.faults, reader.repairs
 }
 
@@ -90,48 +93,37 @@ func (r *rowReader) amount(text string) (err error) {
 }
 
 func (r *rowReader) id(text string) error {
-	if err := checkIdentifier(text); err != nil || text == "" {
-		return err
+	if text == "" {
+		return nil
 	}
-	if key, err := pix.ParseKey(text, pix.KeyEVP); err == nil && len(text) == len(key.Value) {
-		text = key.Value // Both spellings of a UUID are one operation.
-	}
-	switch {
-	case text == "00000000-0000-0000-0000-000000000000":
-		return errors.New("the nil UUID is not an id")
-	case holds(text, strings.TrimPrefix(r.row.PixKey, "+55")), holds(text, r.row.TaxID),
-		strings.Contains(text, ".") && punctuatedCPF.MatchString(text):
-		return errPersonalID
-	}
-	r.row.ExternalID = text
-	return nil
-}
-
-// holds ignores case and punctuation, and a value so short that it would match by chance.
-func holds(id, value string) bool {
-	const shortestTelling = 10
-	bare := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, text)
-	}
-	value = bare(value)
-	return len(value) >= shortestTelling && strings.Contains(bare(id), value)
+	id, err := rules.Identify(text)
+	r.row.ExternalID = id.ExternalID
+	return reasonOf(err)
 }
 
 func (r *rowReader) wallet(text string) error {
-	r.row.Wallet = text
-	return checkIdentifier(text)
+	if r.row.Wallet = text; text == "" {
+		return nil
+	}
+	return reasonOf(core.CheckName("wallet", text))
 }
 
-func checkIdentifier(text string) error {
-	if text != "" && (len(text) > payment.MaxIDLength || !identifier.MatchString(text)) {
-		return errIdentifier
+// reasonOf drops the field's name from one of the core's refusals, since read adds it.
+func reasonOf(refusal error) error {
+	if refusal == nil {
+		return nil
 	}
-	return nil
+	_, reason, _ := strings.Cut(refusal.Error(), ": ")
+	return errors.New(reason)
+}
+
+// checkWhole applies the gateway's own rules, which also weigh one cell against another.
+func (r *rowReader) checkWhole() {
+	request := r.row.Request()
+	request.ExternalID = cmp.Or(request.ExternalID, "row")
+	if _, err := rules.Withdrawal(request); err != nil {
+		r.faults = append(r.faults, err.Error())
+	}
 }
 
 // description settles spacing and accents, since they vary with how the file

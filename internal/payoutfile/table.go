@@ -125,11 +125,11 @@ func filledCells(r record) []string {
 func twins(rows []Row) [][]int {
 	lines := make(map[payout][]int, len(rows))
 	for _, row := range rows {
-		lines[row.payout()] = append(lines[row.payout()], row.Line)
+		lines[payoutOf(row)] = append(lines[payoutOf(row)], row.Line)
 	}
 	groups := [][]int{}
 	for _, row := range rows {
-		if group := lines[row.payout()]; len(group) > 1 && group[0] == row.Line {
+		if group := lines[payoutOf(row)]; len(group) > 1 && group[0] == row.Line {
 			groups = append(groups, group)
 		}
 	}

@@ -104,8 +104,8 @@ func (t *totals) disagreements() []Note {
 			want = total.section
 		}
 		if total.amount != want && total.amount != t.sum {
-			notes = append(notes, Note{total.line,
-				fmt.Sprintf("the total row says %s, but the payments add up to %s", total.amount, want)})
+			notes = append(notes, Note{Line: total.line,
+				Message: fmt.Sprintf("the total row says %s, but the payments add up to %s", total.amount, want)})
 		}
 	}
 	return notes

@@ -1,0 +1,119 @@
+// Package batch pays a file of withdrawals: it previews the file, stores it whole under a name, and
+// then turns its rows into operations in the background.
+//
+// It holds no money rule. A row has one externalId for good, so the core pays it once however often
+// the row is fed to it. What this package guards against is one debt paid under two ids.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// Recent is how long a batch is compared with new ones, and how long after a restore a new batch may
+// be one that the restore wiped out. It is over a month, since last month's file is the usual mistake.
+const Recent = 35 * 24 * time.Hour
+
+// Service is one node's handle on the batches.
+type Service struct {
+	engine *engine.Engine
+	store  *store.Store
+	log    *slog.Logger
+	// reading is held while a file is in memory, since a large one takes hundreds of megabytes.
+	reading chan struct{}
+	wake    chan struct{}
+}
+
+// New makes a Service. A stored batch is paid only while Run runs, on this node or another.
+func New(e *engine.Engine, logger *slog.Logger) *Service {
+	return &Service{
+		engine: e, store: e.Store(), log: cmp.Or(logger, slog.Default()),
+		reading: make(chan struct{}, 1), wake: make(chan struct{}, 1),
+	}
+}
+
+// Get gives a batch and its progress, which may be a moment behind its operations.
+func (s *Service) Get(ctx context.Context, name string) (payment.Batch, error) {
+	stored, err := s.stored(ctx, name)
+	if err != nil {
+		return payment.Batch{}, err
+	}
+	gateway, err := s.store.Gateway(ctx)
+	return public(stored, gateway), unavailable(err)
+}
+
+func (s *Service) stored(ctx context.Context, name string) (stored *store.Payout, err error) {
+	if core.CheckName("name", name) == nil {
+		stored, err = s.store.Payout(ctx, name)
+	}
+	if stored == nil && err == nil {
+		return nil, payment.Errorf(payment.NotFound, "no batch has this name")
+	}
+	return stored, unavailable(err)
+}
+
+// List lists batches, newest first.
+func (s *Service) List(ctx context.Context, paging payment.Paging) (payment.Page[payment.Batch], error) {
+	return engine.Paged(paging, func(before int64, limit int) (batches []payment.Batch, next int64, err error) {
+		stored, err := s.store.Payouts(ctx, cmp.Or(before, math.MaxInt64), limit)
+		if err != nil {
+			return nil, 0, unavailable(err)
+		}
+		gateway, err := s.store.Gateway(ctx)
+		for i := range stored {
+			batches, next = append(batches, public(&stored[i], gateway)), stored[i].Seq
+		}
+		if next == 1 {
+			next = 0
+		}
+		return batches, next, unavailable(err)
+	})
+}
+
+// held reports whether a restore has come between the batch's confirmation and its last row. In the
+// time that was lost a row may have failed and been paid another way, and only a person knows.
+func held(p *store.Payout, gateway core.Gateway) bool {
+	return p.Fed < p.Chunks && p.Epoch != gateway.Epoch
+}
+
+func pending(p *store.Payout) payment.Tally {
+	left := p.All
+	for _, ended := range []payment.Tally{p.Succeeded, p.Failed, p.Cancelled, p.Refused} {
+		left.Count -= ended.Count
+		left.Total -= ended.Total
+	}
+	return left
+}
+
+func public(p *store.Payout, gateway core.Gateway) payment.Batch {
+	b := payment.Batch{
+		Name: p.Name, State: payment.BatchRunning, Count: p.All.Count, Total: p.All.Total, Digest: p.Digest,
+		Pending: pending(p), Succeeded: p.Succeeded, Failed: p.Failed, Cancelled: p.Cancelled, Refused: p.Refused,
+		Waiting: p.Waiting, CreatedBy: p.CreatedBy, CreatedAt: p.CreatedAt.UTC(), FinishedAt: p.FinishedAt.UTC(),
+	}
+	switch {
+	case p.FinishedAt != 0:
+		b.State = payment.BatchDone
+	case held(p, gateway):
+		b.State, b.Waiting = payment.BatchHeld, "the database was restored: give the same file again, under the same name, to go on"
+	}
+	return b
+}
+
+// unavailable words a failure of the database for callers, and lets a refusal through.
+func unavailable(err error) error {
+	if payment.CodeOf(err) != payment.Internal {
+		return err
+	}
+	return &payment.Error{Code: payment.Unavailable, Message: "the database did not answer; repeat the request, with the same batch name", Cause: err}
+}
+
+func now() core.Time { return core.TimeOf(time.Now()) }

@@ -1,0 +1,143 @@
+package batch
+
+import (
+	"context"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+)
+
+const (
+	// turnWait is how long an upload waits for the one before it.
+	turnWait = 10 * time.Second
+	// alikeFrom is the share of the smaller batch, also in the larger, that makes two batches alike.
+	alikeFrom     = 0.5
+	maxLookAlikes = 10
+)
+
+// Preview reads a file and says what paying it under a name would do. It stores nothing. It fails
+// with Conflict if the name holds other rows; what is wrong with a row is in the preview.
+func (s *Service) Preview(ctx context.Context, name string, file io.Reader) (preview payment.BatchPreview, err error) {
+	err = s.withUpload(ctx, name, file, func(u *upload) error {
+		found, err := s.review(ctx, u)
+		preview = found.BatchPreview
+		return err
+	})
+	return preview, err
+}
+
+// upload is a file as it was read, with an id for every row.
+type upload struct {
+	payoutfile.File
+	name, digest string
+	fingerprint  payoutfile.Fingerprint
+}
+
+func (s *Service) withUpload(ctx context.Context, name string, source io.Reader, use func(*upload) error) error {
+	if err := core.CheckName("name", name); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, turnWait)
+	defer cancel()
+	select {
+	case s.reading <- struct{}{}:
+		defer func() { <-s.reading }()
+	case <-waiting.Done():
+		return payment.Errorf(payment.Unavailable, "the gateway is reading another file; repeat the request")
+	}
+	data, err := io.ReadAll(io.LimitReader(source, payoutfile.MaxBytes+1))
+	if payment.CodeOf(err) == payment.Internal {
+		return payment.Invalid("file", "did not arrive whole")
+	} else if err != nil {
+		return err
+	}
+	file, err := payoutfile.Read(data)
+	if err != nil {
+		return err
+	}
+	u := &upload{File: file, name: name, digest: file.Digest(), fingerprint: file.Fingerprint()}
+	u.Rows = file.WithIDs(name)
+	return unavailable(use(u))
+}
+
+// review is a preview, with the state of the database that it rests on.
+type review struct {
+	payment.BatchPreview
+	gateway core.Gateway
+	stored  *store.Payout
+	// lastSeq is the newest batch that was compared with.
+	lastSeq int64
+}
+
+func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
+	r := &review{BatchPreview: payment.BatchPreview{
+		Name: u.name, Count: int64(len(u.Rows)), Total: u.Total, Digest: u.digest, Rows: first(u.Rows, payment.MaxPreviewRows),
+		Errors: slices.Clone(u.Errors), Repairs: u.Repairs,
+	}}
+	newest, err := s.store.Payouts(ctx, math.MaxInt64, 1)
+	if err != nil {
+		return r, err
+	} else if len(newest) > 0 {
+		r.lastSeq = newest[0].Seq
+	}
+	if r.gateway, err = s.store.Gateway(ctx); err != nil {
+		return r, err
+	}
+	if r.stored, err = s.store.Payout(ctx, u.name); err != nil {
+		return r, err
+	}
+	switch {
+	case r.stored == nil:
+		err = s.reviewNew(ctx, u, r)
+	case len(u.Errors) > 0:
+		// What the file holds is not known yet.
+	case r.stored.Digest == u.digest:
+		r.Stored = new(public(r.stored, r.gateway))
+		r.AfterRestore = held(r.stored, r.gateway) || r.gateway.Recovering && r.stored.FinishedAt == 0
+	default:
+		err = payment.Errorf(payment.Conflict,
+			"this name belongs to a batch with other rows (%d, for %s), which cannot be changed; give only what is still owed, under a new name",
+			r.stored.All.Count, r.stored.All.Total)
+	}
+	r.Errors, r.ErrorCount = byLine(r.Errors), len(r.Errors)
+	r.Repairs, r.RepairCount = byLine(r.Repairs), len(r.Repairs)
+	r.Warnings, r.WarningCount = byLine(r.Warnings), len(r.Warnings)
+	r.Twins, r.TwinCount = first(r.Twins, payment.MaxPreviewNotes), len(r.Twins)
+	r.LookAlikes = first(r.LookAlikes, maxLookAlikes)
+	return r, err
+}
+
+func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
+	r.Twins = u.Twins
+	// Only a row with a wallet can fail for funds in one history and be paid in the next.
+	r.AfterRestore = r.gateway.Recovering ||
+		restoredLately(r.gateway) && slices.ContainsFunc(u.Rows, func(row payment.BatchRow) bool { return row.Wallet != "" })
+	if err := s.checkRows(ctx, u, r); err != nil {
+		return err
+	}
+	return s.store.PayoutFingerprints(ctx, now().Add(-Recent), func(other store.Payout, fingerprint []byte) {
+		if u.fingerprint.Resemblance(fingerprint) >= alikeFrom {
+			r.LookAlikes = append(r.LookAlikes, payment.LookAlike{
+				Name: other.Name, Count: other.All.Count, Shared: u.fingerprint.Shared(fingerprint), CreatedAt: other.CreatedAt.UTC(),
+			})
+		}
+	})
+}
+
+func restoredLately(gateway core.Gateway) bool {
+	return gateway.Recovering || gateway.Epoch > 0 && now().Sub(gateway.RewoundTo) < Recent
+}
+
+// first copies, so that a preview keeps no large file in memory, and never gives nil.
+func first[T any](list []T, limit int) []T { return append([]T{}, list[:min(len(list), limit)]...) }
+
+func byLine(notes []payment.LineNote) []payment.LineNote {
+	slices.SortStableFunc(notes, func(a, b payment.LineNote) int { return a.Line - b.Line })
+	return first(notes, payment.MaxPreviewNotes)
+}

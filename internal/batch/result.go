@@ -1,0 +1,59 @@
+package batch
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// StatusRefused stands, in a result file, for a row whose id another operation took.
+const StatusRefused = "REFUSED"
+
+var resultColumns = []string{"line", "externalId", "status", "reason", "amount", "pixKey", "pixKeyType", "taxId", "wallet", "description", "endToEndId"}
+
+// WriteResult writes each row as it stands, as CSV, in the order and with the line numbers of the file
+// that was stored. It holds one chunk at a time. For a name that is not stored it writes nothing.
+func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) error {
+	stored, err := s.stored(ctx, name)
+	if err != nil {
+		return err
+	}
+	writer := payoutfile.NewWriter(out)
+	if err := writer.Write(resultColumns...); err != nil {
+		return err
+	}
+	for number := range stored.Chunks {
+		items, err := s.storedItems(ctx, stored, number)
+		if err != nil {
+			return unavailable(err)
+		}
+		for i := range items {
+			if err := writer.Write(items[i].result(stored)...); err != nil {
+				return err
+			}
+		}
+	}
+	return writer.Flush()
+}
+
+func (it *item) result(p *store.Payout) []string {
+	status, reason, endToEndID := string(payment.Pending), "not started", ""
+	if it.taken(p.Name) {
+		status, reason = StatusRefused, "Another operation took this id. Look it up before you pay this row."
+	} else if it.existing != nil {
+		op := it.existing.Public()
+		status, reason, endToEndID = string(op.Status), string(op.Stage), string(op.EndToEndID)
+		if op.Failure != nil {
+			reason = strings.TrimSpace(string(op.Failure.Code) + " " + op.Failure.ProviderCode)
+		}
+	}
+	return []string{
+		strconv.Itoa(it.Line), it.ExternalID, status, reason, payoutfile.AmountCell(it.Amount),
+		it.PixKey, string(it.PixKeyType), it.TaxID, it.Wallet, it.Description, endToEndID,
+	}
+}
