@@ -35,8 +35,8 @@ func (s *server) operationRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/v1/operations/{externalId}", role: access.Read, handle: s.getOperation,
 		id: "getOperation", tag: "Operations", summary: "Get an operation of any kind",
-		description: "A wait that runs out is no error: the reply is the operation, still `PENDING`.",
-		query:       []parameter{waitParameter("the operation is no longer `PENDING`")},
+		description: "A wait that runs out is no error: the reply is the operation as it stands.",
+		query:       []parameter{waitParameter("the operation is final")},
 		reply:       operation, refusals: []payment.Code{payment.NotFound},
 	}, {
 		method: http.MethodPost, path: "/v1/operations/{externalId}/cancel", role: access.Write, handle: actOnOperation(s.Engine.Cancel),
@@ -76,8 +76,8 @@ func actOnOperation(act func(ctx context.Context, externalID string) (payment.Op
 func (s *server) listOperations(c *call, paging payment.Paging) (none payment.Page[payment.Operation], err error) {
 	from, fromErr := c.time("from")
 	to, toErr := c.time("to")
-	if !to.IsZero() && to.Before(from) {
-		toErr = payment.Invalid("to", "is before from")
+	if toErr == nil && c.query.Has("to") && (to.IsZero() || to.Before(from)) {
+		toErr = payment.Invalid("to", "is before from, or is a time that was never set")
 	}
 	wallet, walletErr := c.name("wallet", core.CheckAccount)
 	provider, providerErr := c.name("provider", core.CheckName)

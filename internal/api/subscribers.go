@@ -48,6 +48,9 @@ func (s *server) subscriberRoutes() []route {
 }
 
 func (s *server) resend(c *call) (any, error) {
+	if err := c.decodeNothing(); err != nil {
+		return nil, err
+	}
 	name, eventID := c.PathValue("name"), c.PathValue("eventId")
 	count, err := s.Pusher.Resend(c.Context(), name, eventID)
 	if err != nil {
