@@ -19,7 +19,7 @@ var (
 	errBadCursor   = payment.Invalid("after", "is not a cursor that this list gave")
 )
 
-// Operation gives an operation, after waiting up to wait for it to leave PENDING.
+// Operation gives an operation, after waiting up to wait for it to be final.
 func (e *Engine) Operation(ctx context.Context, externalID string, wait time.Duration) (payment.Operation, error) {
 	id, err := e.store.Secret().Identify(externalID)
 	if err != nil {
@@ -35,7 +35,7 @@ func (e *Engine) Operation(ctx context.Context, externalID string, wait time.Dur
 	if err != nil {
 		return payment.Operation{}, err
 	}
-	return e.await(ctx, op, changes, wait, func(op *core.Operation) bool { return op.Status != payment.Pending }).Public(), nil
+	return e.await(ctx, op, changes, wait, func(op *core.Operation) bool { return op.Status.Final() }).Public(), nil
 }
 
 func (e *Engine) stored(ctx context.Context, id core.Identity) (*core.Operation, error) {
