@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
 )
 
 // Withdraw stores a withdrawal, and sends it after that. The same id with the same content gives the
@@ -80,4 +81,10 @@ func (g *Gateway) ResolvedCases(ctx context.Context, paging payment.Paging) (pay
 // Case gives a case, open or resolved.
 func (g *Gateway) Case(ctx context.Context, id string) (payment.Case, error) {
 	return g.engine.Case(ctx, id)
+}
+
+// Observe books evidence that your program has received from a provider and authenticated itself,
+// as from a message queue. It does what a webhook does, and returns once that has committed.
+func (g *Gateway) Observe(ctx context.Context, providerName string, observations ...provider.Observation) error {
+	return g.engine.Observe(ctx, providerName, observations)
 }
