@@ -40,6 +40,7 @@ func commands(a *app) []*cobra.Command {
 		backupCommand(a),
 		restoreCommand(a),
 		recoverCommand(a),
+		moveCommand(a),
 		sandboxCommand(a),
 		versionCommand(a),
 	}
