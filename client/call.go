@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	// maxReplyBytes is above the largest page that a gateway gives.
-	maxReplyBytes = 64 << 20
+	// maxReplyBytes is above the largest page or result file that a gateway gives.
+	maxReplyBytes = 256 << 20
 	firstBackoff  = 100 * time.Millisecond
 	maxBackoff    = 5 * time.Second
 )
@@ -28,8 +29,25 @@ type request struct {
 	path   string
 	query  url.Values
 	body   []byte
+	// contentType is JSON's if empty.
+	contentType string
+	// storesNothing marks a POST that only reads.
+	storesNothing bool
 	// wait is how long the gateway may hold its reply.
 	wait time.Duration
+}
+
+func (r request) writes() bool { return r.method == http.MethodPost && !r.storesNothing }
+
+// file is an answer that is not JSON.
+type file []byte
+
+func decodeAnswer(body []byte, into any) bool {
+	if raw, ok := into.(*file); ok {
+		*raw = body
+		return true
+	}
+	return json.Unmarshal(body, into) == nil
 }
 
 // get reads a T. The function genuine tells the gateway's answer from other JSON, such as a proxy's.
@@ -60,14 +78,14 @@ func call[T any](ctx context.Context, c *Client, r request, genuine func(T) bool
 	inDoubt := false // an earlier try may have been stored
 	for tries := 0; ; tries++ {
 		var answer T
-		header, miss := c.try(ctx, r, func(body []byte) bool { return json.Unmarshal(body, &answer) == nil && genuine(answer) })
+		header, miss := c.try(ctx, r, func(body []byte) bool { return decodeAnswer(body, &answer) && genuine(answer) })
 		if miss == nil {
 			return answer, header, nil
 		}
 		if miss.refusal != nil && (!inDoubt || restsOnStoredState(miss.refusal.Code)) {
 			return none, nil, miss.refusal
 		}
-		inDoubt = inDoubt || r.method == http.MethodPost && !miss.neverLeft
+		inDoubt = inDoubt || r.writes() && !miss.neverLeft
 		pause := max(backoff(tries), miss.retryAfter)
 		if !miss.passing || pause > time.Until(giveUp) {
 			return none, nil, r.unanswered(miss.cause)
@@ -88,7 +106,7 @@ func restsOnStoredState(code payment.Code) bool {
 }
 
 func (r request) unanswered(cause error) error {
-	if r.method == http.MethodPost {
+	if r.writes() {
 		cause = fmt.Errorf("%w (%w)", ErrUnknown, cause)
 	}
 	return &payment.Error{Code: payment.Unavailable, Message: cause.Error(), Cause: cause}
@@ -110,7 +128,7 @@ func (c *Client) try(ctx context.Context, r request, decode func([]byte) bool) (
 	outgoing.Header.Set("Authorization", "Bearer "+c.apiKey)
 	outgoing.Header.Set("User-Agent", "pixonce-client")
 	if len(r.body) > 0 {
-		outgoing.Header.Set("Content-Type", "application/json")
+		outgoing.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
 	}
 	response, err := c.http.Do(outgoing)
 	if err != nil {

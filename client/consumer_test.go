@@ -21,6 +21,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	_ "modernc.org/sqlite"
 
+	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/client"
 	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/payment"
@@ -241,3 +242,5 @@ func TestOnlySignedEventsAreApplied(t *testing.T) {
 		}
 	})
 }
+
+var _ = []client.Feed{(*client.Client)(nil), (*pixonce.Gateway)(nil)}

@@ -61,7 +61,7 @@ func (a *app) explainRemote(err error) error {
 	unknown := errors.Is(err, client.ErrUnknown)
 	message := inert(err.Error())
 	if unknown {
-		message += ". This is not a failure: it may have gone through. Run the same command again, with the same id"
+		message += "\nThis is no failure: it may have gone through. It is safe to run the same command again."
 	}
 	if a.json && !a.printed {
 		_ = a.print(map[string]any{"error": message, "code": coded.Code, "outcomeUnknown": unknown}, "") // The error is reported anyway.
