@@ -128,7 +128,7 @@ func listen(t *testing.T, s *Store, url string, handler pgconn.NoticeHandler) {
 	noError(t, err)
 	config.OnNotice = handler
 	noError(t, s.reads.Close())
-	s.reads = openPool(readerConfig(config, schema, false), 1)
+	s.reads = openPool(readerConfig(config, schema), 1)
 	d := s.dialect.(*postgresDialect)
 	p := <-d.batches
 	p.config.OnNotice = handler

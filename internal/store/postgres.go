@@ -27,7 +27,13 @@ func openPostgres(ctx context.Context, url string, options Options) (*Store, err
 	if err != nil {
 		return nil, err
 	}
-	reads := openPool(readerConfig(config, schema, options.ReadOnly), maxReaders)
+	if !options.ReadOnly {
+		config.ValidateConnect = requirePrimary // for reads too: a standby's answers lag
+	}
+	if err := refuseSharedSessions(ctx, &config.Config); err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	reads := openPool(readerConfig(config, schema), maxReaders)
 	if err := reads.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), reads.Close())
 	}

@@ -25,7 +25,8 @@ const (
 	connectTimeout = 5 * time.Second
 	pingTimeout    = 2 * time.Second
 
-	readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET default_transaction_isolation = 'read committed';"
+	// readCommitted starts a script, since a standby refuses one whose default is serializable.
+	readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
 	// Queries are planned for their own arguments and the table's present size. Bitmap scans are off
 	// because they neither stop at a LIMIT nor mark dead index entries.
 	queryPlanning = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_custom_plan;"
@@ -68,12 +69,8 @@ func badURL(err error) error {
 		"and percent-encode any of @ : / ? # % in the password")
 }
 
-// readerConfig insists on the primary too, unless nothing will be written: a standby's answers lag.
-func readerConfig(base *pgx.ConnConfig, schema string, readOnly bool) *pgx.ConnConfig {
+func readerConfig(base *pgx.ConnConfig, schema string) *pgx.ConnConfig {
 	config := base.Copy()
-	if !readOnly {
-		config.ValidateConnect = requirePrimary
-	}
 	config.Tracer = deadlines{exceptInTransactions: true}
 	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
 		return setUpSession(ctx, conn, schema, queryPlanning+"SET default_transaction_read_only = on; SET idle_in_transaction_session_timeout = '1min';")
@@ -101,17 +98,16 @@ func setUpSession(ctx context.Context, conn *pgconn.PgConn, schema, settings str
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	return conn.Exec(ctx, readCommitted+"SET search_path = "+pgx.Identifier{schema}.Sanitize()+"; SET jit = off; SET statement_timeout = 0;"+
+	return conn.Exec(ctx, readCommitted+"SET search_path = "+pgx.Identifier{schema}.Sanitize()+";"+
+		"SET jit = off; SET statement_timeout = 0; SET default_transaction_isolation = 'read committed';"+
 		settings+"SELECT set_config('pixonce.session', pg_backend_pid()::text, false)").Close()
 }
 
 // requirePrimary runs for each host of the URL in turn, until one passes.
 func requirePrimary(ctx context.Context, conn *pgconn.PgConn) error {
-	results, err := conn.Exec(ctx, readCommitted+"SELECT pg_is_in_recovery(), current_setting('fsync')").ReadAll()
-	if err != nil {
+	switch row, err := queryRow(ctx, conn, readCommitted+"SELECT pg_is_in_recovery(), current_setting('fsync')"); {
+	case err != nil:
 		return err
-	}
-	switch row := results[len(results)-1].Rows[0]; {
 	case string(row[0]) == "t":
 		return errStandby
 	case string(row[1]) != "on":

@@ -81,7 +81,7 @@ func (v *vitals) check() error {
 	case !v.durable:
 		return errFsyncOff
 	case !v.sameSession:
-		return errors.New("a pooler moved the connection to another session; connect to PostgreSQL directly, or pool by session")
+		return errPooled
 	}
 	return nil
 }

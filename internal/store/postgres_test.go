@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -74,7 +75,18 @@ func TestPostgresCommitsDurablyOrNotAtAll(t *testing.T) {
 }
 
 func TestPostgresRefusesASessionThatItDidNotSetUp(t *testing.T) {
-	s := opened(t, pgtest.URL(t))
+	url := pgtest.URL(t)
+	var conns [2]*pgconn.PgConn
+	for i := range conns {
+		var err error
+		conns[i], err = pgconn.Connect(t.Context(), url)
+		noError(t, err)
+		defer conns[i].Close(t.Context())
+	}
+	noError(t, keepTheirSessions(t.Context(), conns[0], conns[1]))
+	failsWith(t, keepTheirSessions(t.Context(), conns[0], conns[0]), "pooler")
+
+	s := opened(t, url)
 	// A pooler in transaction mode hands over a session that another connection set up.
 	execute(t, s, "SET pixonce.session = '1'")
 	failsWith(t, s.dialect.write(t.Context(), func(*sql.Tx) error { return nil }), "pooler")
