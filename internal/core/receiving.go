@@ -118,10 +118,10 @@ func (op *Operation) whyNot(m *Movement, misfit payment.CaseType) payment.CaseTy
 	}
 }
 
-// learn takes what a second sight of a movement adds: its key, or that it can now be linked.
+// learn takes what a second sight of a movement adds: its key and payee, or that it can now be linked.
 func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
 	if op == nil && !held.keyed() && seen.keyed() {
-		held.Key = seen.Key
+		held.Key, held.Counterparty = seen.Key, cmp.Or(held.Counterparty, seen.Counterparty)
 		b.strays.add(held.Key, held)
 	}
 	if held.Parked {

@@ -151,7 +151,6 @@ func movementFacts(f fields, r *core.Movement) fields {
 		field{"original", (*string)(&r.Original)},
 		field{"provider_seq", &r.ProviderSeq},
 		field{"provider", &r.Provider},
-		field{"counterparty", &r.Counterparty},
 		field{"moved_at", (*int64)(&r.MovedAt)},
 	)
 }
@@ -163,6 +162,7 @@ func movementPlace(f fields, r *core.Movement) fields {
 		field{"account", &r.Account},
 		field{"reserved", (*int64)(&r.Reserved)},
 		field{"parked", &r.Parked},
+		field{"counterparty", &r.Counterparty},
 		field{"placement", (*string)(&r.Placement)},
 	)
 }
