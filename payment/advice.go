@@ -22,6 +22,8 @@ var caseGuide = map[CaseType]struct {
 		"The provider says that one send failed, but another may still pay." + checkStatement},
 	CaseKeyMemoryPassed: {verdicts,
 		"The provider may have forgotten this key, so sending again could pay twice." + checkStatement},
+	CaseRefundOverCap: {verdicts,
+		"A restore had lost other refunds of this Pix, and with them this one may exceed it." + checkStatement},
 	CaseFailedAfterPaid: {dismissal,
 		"The provider now reports a failure for an operation that succeeded. Ask it which is true, correct the wallet with a transfer if need be, then dismiss."},
 	CaseUnmatchedPix: {placements,

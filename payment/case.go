@@ -16,6 +16,7 @@ const (
 	CaseRefusedInDoubt  CaseType = "refused_in_doubt"
 	CaseFailedInDoubt   CaseType = "failed_in_doubt"
 	CaseKeyMemoryPassed CaseType = "key_memory_passed"
+	CaseRefundOverCap   CaseType = "refund_over_cap"
 	CaseFailedAfterPaid CaseType = "failed_after_paid"
 )
 

@@ -31,7 +31,7 @@ type Case struct {
 // operationCases are those that an operation's end answers.
 var operationCases = []payment.CaseType{
 	payment.CaseStuck, payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
-	payment.CaseKeyMemoryPassed, payment.CaseUnreadableMessage,
+	payment.CaseKeyMemoryPassed, payment.CaseRefundOverCap, payment.CaseUnreadableMessage,
 }
 
 func caseID(kind payment.CaseType, subject ...string) uuid.UUID {

@@ -86,6 +86,10 @@ func (b *Batch) claim(op *Operation, at site) Call {
 		b.review(op, payment.CaseKeyMemoryPassed, "")
 		send = false
 	}
+	if send && op.Kind == payment.Refund && b.overRefunded(b.movement(op.Original, payment.In)) {
+		b.review(op, payment.CaseRefundOverCap, "")
+		send = false
+	}
 	op.Calls++
 	op.ClaimedAt, op.Sending = b.now, send
 	op.Lane, op.DueAt = LaneLookup, b.now.Add(2*at.Timeout)

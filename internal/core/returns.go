@@ -109,6 +109,18 @@ func (b *Batch) leftToRefund(original *Movement) pix.Amount {
 	return original.Amount - applied - max(original.Reserved, parked)
 }
 
+// overRefunded reports whether our refunds of a Pix, paid and open, exceed it. After a restore, one
+// can be accepted before another that was already paid is found again.
+func (b *Batch) overRefunded(original *Movement) bool {
+	ours := original.Reserved
+	for _, r := range b.returnsOf(original) {
+		if r.OperationSeq != 0 {
+			ours += r.Amount
+		}
+	}
+	return ours > original.Amount
+}
+
 func (b *Batch) refundedByUs(m *Movement) bool {
 	return m.Reserved > 0 || slices.ContainsFunc(b.returnsOf(m), func(r *Movement) bool { return r.OperationSeq != 0 })
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // advance moves a pending operation on by one piece of evidence. Its switch is the whole procedure
-// for sending money; the one rule that is checked at the last moment, on key memory, is in claim.
+// for sending money; the rules checked at the last moment, on key memory and a refund's cap, are in claim.
 func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	if e.Record != nil || seen == payment.StepDuplicate {
 		b.acknowledge(op, e)
