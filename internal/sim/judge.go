@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/sandbox/books"
+)
+
+// This file is invariant 5, which holds the gateway to the provider's own books. Either side can
+// break it, so it is checked after each commit and after each change to the books.
+
+// record finds the request's own order at its provider in a given state, even under a forgotten key.
+func (r *request) record(state books.State) (books.Record, bool) {
+	for _, record := range r.site.books.History(direct.Kind(r.content.Kind), r.Key.String()) {
+		if record.State == state && record.Amount == r.content.Amount && record.PixKey == r.content.PixKey.Value {
+			return record, true
+		}
+	}
+	return books.Record{}, false
+}
+
+func (s *site) judgeBooks() {
+	for _, m := range s.books.Movements(s.judged) {
+		s.judged = m.ID
+		if m.Key == "" || m.Direction == books.In {
+			continue
+		}
+		r := s.byKey[uuid.MustParse(m.Key)]
+		if r == nil || r.site != s {
+			fail("invariant 5: %s paid under %s, which is the key of no operation there", s.Name, m.Key)
+		}
+		if m.Amount != r.content.Amount || m.PixKey != r.content.PixKey.Value {
+			if r.usurped {
+				continue
+			}
+			fail("invariant 5: %s paid %d to %q, and the caller asked for %+v", m.Key, m.Amount, m.PixKey, r.content)
+		}
+		if r.payments++; r.payments > 1 {
+			fail("invariant 5: %s was paid twice", m.Key)
+		}
+		if op := s.db.operation(r.Key); released(r.told) || op != nil && released(op.Status) {
+			fail("invariant 5: %s was paid after it had failed or been cancelled", m.Key)
+		}
+	}
+}
+
+func (w *world) judgeCommit(c *commit) {
+	for _, m := range c.Movements.Inserted {
+		real, ok := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
+		if !ok || real.Amount != m.Amount || string(real.Direction) != string(m.Direction) || real.Original != m.Original {
+			fail("invariant 5: the gateway booked %+v, and the provider has %+v", *m, real)
+		}
+	}
+	for _, op := range c.operations {
+		if op.Status != op.wasStatus || op.EndToEndID != "" && !op.wasNamed {
+			w.judgeOperation(op.Operation)
+		}
+	}
+}
+
+func (w *world) judgeOperation(op *core.Operation) {
+	r := w.byKey[op.Key]
+	switch {
+	case r == nil:
+		fail("invariant 5: the gateway stored an operation under %s, which is not its id's key", op.Key)
+	case released(op.Status) && r.payments > 0:
+		fail("invariant 5: %s is %s, and was paid", op.Key, op.Status)
+	case op.Status != payment.Succeeded || op.Kind == payment.Transfer:
+	case paysOut(op.Kind) && r.payments == 0:
+		fail("invariant 5: %s succeeded, and was not paid", op.Key)
+	case op.EndToEndID != "" || op.Kind != payment.Withdrawal:
+		real, _ := r.site.books.Movement(op.EndToEndID)
+		if real.Key != op.Key.String() || real.Amount != op.Amount || op.TaxID != "" && real.Payer != string(op.TaxID) {
+			fail("invariant 5: %s succeeded by a Pix that is not its own: %+v", op.Key, real)
+		}
+	}
+}
+
+// judgeClaim checks a call that is about to be made, and gives its request.
+func (w *world) judgeClaim(call *core.Call) *request {
+	r := w.byKey[call.Order.Key]
+	switch {
+	case r == nil:
+		fail("invariant 5: a call goes out under %s, which is the key of no operation", call.Order.Key)
+	case call.Send && (w.db.gateway.Paused || w.db.gateway.Recovering):
+		fail("a send of %s was claimed during a pause or a recovery", r.Key)
+	case call.Send && call.Order.Kind == payment.Refund:
+		w.db.checkRefundSend(call.Order.Original)
+	}
+	return r
+}

@@ -1,0 +1,44 @@
+package sim
+
+import "time"
+
+// profile is a seed's weather. Each fault is absent from some seeds, so that no common one hides a
+// rare one.
+type profile struct {
+	// gap is the longest wait between two new operations, and latency the longest of one hop.
+	gap, latency                        time.Duration
+	stuckAfter, adminEvery, consumerLag time.Duration
+	// restores is how many are planned, and rewinds whether any was.
+	rewinds           bool
+	wallets, restores int
+
+	// Chances at each step of a node, and at each commit.
+	crash, freeze, commitFails, commitLies, splitBatch float64
+	// Chances at each request.
+	lostAnswer, repeat, changeBody, cancel float64
+}
+
+func (w *world) drawProfile() profile {
+	restores := pick(w, 0, 0, 1, 2)
+	return profile{
+		gap:         pick(w, 20*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond, time.Second),
+		latency:     pick(w, 20*time.Millisecond, 200*time.Millisecond, 500*time.Millisecond),
+		stuckAfter:  pick(w, 20*time.Second, time.Minute, 3*time.Minute),
+		adminEvery:  pick(w, 5*time.Second, 30*time.Second, 2*time.Minute),
+		consumerLag: pick(w, time.Second, 10*time.Second),
+		wallets:     1 + w.IntN(len(wallets)),
+		splitBatch:  w.rate(1),
+		restores:    restores, rewinds: restores > 0,
+		crash: w.rate(0.004), freeze: w.rate(0.004), commitFails: w.rate(0.1), commitLies: w.rate(0.1),
+		lostAnswer: w.rate(0.3), repeat: w.rate(0.3), changeBody: w.rate(0.1), cancel: w.rate(0.3),
+	}
+}
+
+// rate draws a fault's chance: zero in a quarter of the seeds, and more often low than high.
+func (w *world) rate(highest float64) float64 {
+	if w.chance(0.25) {
+		return 0
+	}
+	x := w.Float64()
+	return highest * x * x
+}
