@@ -23,9 +23,11 @@ import (
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/api"
 	"github.com/pixonce/pixonce/internal/backup"
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/metrics"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/internal/store"
@@ -39,13 +41,14 @@ type door = inside.Door
 // Gateway is one node. It is safe for concurrent use, and beside other nodes on the same database.
 type Gateway struct {
 	door
-	config Config
-	engine *engine.Engine
-	keys   *access.Keyring
-	pusher *push.Pusher
-	api    http.Handler
-	mux    *http.ServeMux
-	tls    *tls.Config
+	config  Config
+	engine  *engine.Engine
+	keys    *access.Keyring
+	pusher  *push.Pusher
+	batches *batch.Service
+	api     http.Handler
+	mux     *http.ServeMux
+	tls     *tls.Config
 
 	// life ends when Close begins. Close then waits for the workers, and closes what is held, last first.
 	life      context.Context
@@ -121,6 +124,7 @@ func (g *Gateway) start(ctx context.Context) error {
 	}
 	g.engine.Dispatch()
 	g.background(g.pusher.Run)
+	g.background(g.batches.Run)
 	g.background(func(ctx context.Context) {
 		(&reconcile.Reconciler{Engine: g.engine}).Schedule(ctx, cmp.Or(g.config.ReconcileEvery, reconcile.DefaultEvery), g.config.Logger)
 	})
@@ -146,13 +150,17 @@ func (g *Gateway) open(ctx context.Context, providers []engine.Provider, options
 	}
 	g.held = append(g.held, database)
 	g.keys = access.New(database)
-	g.engine = engine.Start(engine.Config{Store: database, Providers: providers, Logger: config.Logger,
+	meter := metrics.NewMeter(Version())
+	g.engine = engine.Start(engine.Config{Store: database, Meter: meter, Providers: providers, Logger: config.Logger,
 		StuckAfter: config.StuckAfter, SynchronousReplication: config.SynchronousReplication})
 	if g.pusher, err = push.New(g.engine, config.subscribers(), config.Logger); err != nil {
 		return err
 	}
-	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher})
-	g.api = api.New(api.Config{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Logger: config.Logger, Version: Version()})
+	g.batches = batch.New(g.engine, config.Logger)
+	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches})
+	scraper := &metrics.Scraper{Meter: meter, Engine: g.engine, Batches: g.batches, Pusher: g.pusher, Logger: config.Logger}
+	g.api = api.New(api.Config{Observe: meter.Answered, Metrics: scraper.Write,
+		Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Logger: config.Logger, Version: Version()})
 	g.mux.Handle("/", g.api)
 	return nil
 }

@@ -7,7 +7,9 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"path"
@@ -24,18 +26,23 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/payment"
 )
 
-// Config is what the API runs on. Engine and Keys are required.
+// Config is what the API runs on. Engine, Keys and Batches are required.
 type Config struct {
 	Engine *engine.Engine
 	Keys   *access.Keyring
 	Logger *slog.Logger
 	// Pusher has the subscribers, if there are any.
 	Pusher *push.Pusher
+	// Batches is shared with whatever else takes files, so that the node reads one at a time.
+	Batches *batch.Service
+	// Metrics, if set, writes the body of GET /metrics.
+	Metrics func(context.Context, io.Writer) error
 	// Version is the build's, for GET /v1/status.
 	Version string
 	// Observe, if set, is told of each request once it is answered. The route is a pattern, such as
@@ -51,6 +58,7 @@ func (s *server) routes() []route {
 	return slices.Concat(
 		s.createRoutes(),
 		s.operationRoutes(),
+		s.batchRoutes(),
 		s.walletRoutes(),
 		s.eventRoutes(),
 		s.subscriberRoutes(),
@@ -58,6 +66,7 @@ func (s *server) routes() []route {
 		s.reconciliationRoutes(),
 		s.webhookRoutes(),
 		s.gatewayRoutes(),
+		s.metricsRoutes(),
 	)
 }
 
@@ -74,6 +83,9 @@ type route struct {
 	query []parameter
 	// body and reply are the types of the JSON taken and given. A body is read by call.decode.
 	body, reply reflect.Type
+	// upload marks a body that is a file. download is the type of a reply that is a stream, not JSON.
+	upload   bool
+	download string
 	// maxBody replaces MaxBody.
 	maxBody int64
 	// creates marks a route that answers through call.stored: 201, or 200 for a replay.
@@ -154,6 +166,9 @@ func (s *server) answer(c *call) (err error) {
 	reply, err := c.route.handle(c)
 	if err != nil {
 		return err
+	}
+	if write, streams := reply.(stream); streams {
+		return s.download(c, write)
 	}
 	return c.send(jsonType, reply)
 }

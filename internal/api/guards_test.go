@@ -16,7 +16,7 @@ import (
 func TestEveryRouteNeedsItsRole(t *testing.T) {
 	r := newRig(t)
 	for _, rt := range new(server).routes() {
-		equal(t, rt.path+" is open", rt.open, !strings.HasPrefix(rt.path, "/v1/"))
+		equal(t, rt.path+" is open", rt.open, !strings.HasPrefix(rt.path, "/v1/") && rt.path != "/metrics")
 		if rt.open {
 			continue
 		}

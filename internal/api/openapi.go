@@ -60,7 +60,15 @@ func (rt route) describe(schemas huma.Registry) *huma.Operation {
 	op := &huma.Operation{
 		Method: rt.method, Path: rt.path, OperationID: rt.id, Tags: []string{rt.tag}, Summary: rt.summary, Description: rt.description,
 		Parameters: rt.parameters(),
-		Responses:  map[string]*huma.Response{"200": {Description: "Done.", Content: content(jsonType, rt.reply)}},
+		Responses:  map[string]*huma.Response{"200": {Description: "Done."}},
+	}
+	if rt.download != "" {
+		op.Responses["200"].Content = content(rt.download, reflect.TypeFor[string]())
+	} else {
+		op.Responses["200"].Content = content(jsonType, rt.reply)
+	}
+	if rt.upload {
+		op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{fileType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}}
 	}
 	if !rt.open {
 		op.Security = []map[string][]string{{"apiKey": {}}}

@@ -58,10 +58,13 @@ func conforms(request *http.Request, body string, got reply) error {
 	if got.status >= 400 && !strings.Contains(*response.Value.Description, "`"+string(parse[Problem](got).Code)+"`") {
 		return fmt.Errorf("the code of %s is not listed", got.body)
 	}
-	if got.status < 300 && op.RequestBody != nil {
+	if got.status < 300 && op.RequestBody != nil && op.RequestBody.Value.Content[jsonType] != nil {
 		if err := fits(op.RequestBody.Value.Content[jsonType].Schema, []byte(body)); err != nil {
 			return err
 		}
+	}
+	if strings.HasPrefix(got.header.Get("Content-Type"), "text/") {
+		return nil
 	}
 	return fits(response.Value.Content[got.header.Get("Content-Type")].Schema, got.body)
 }

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
@@ -43,6 +44,7 @@ type rig struct {
 	store    *store.Store
 	engine   *engine.Engine
 	keys     *access.Keyring
+	batches  *batch.Service
 	provider *direct.Adapter
 	writer   *gate
 	server   *httptest.Server
@@ -89,11 +91,12 @@ func newRig(t testing.TB, adjust ...func(*http.Server)) *rig {
 	t.Cleanup(r.engine.Close)
 	r.do(core.Bind{})
 	r.engine.Dispatch()
+	r.batches = batch.New(r.engine, logger)
 	for _, role := range []access.Role{access.Read, access.Write, access.Admin} {
 		r.secrets[role] = must(r.keys.Create(t.Context(), string(role)+"r", role))
 	}
 	r.server = httptest.NewUnstartedServer(nil)
-	r.server.Config = NewServer(New(Config{Engine: r.engine, Keys: r.keys, Logger: logger, Version: "test",
+	r.server.Config = NewServer(New(Config{Engine: r.engine, Keys: r.keys, Logger: logger, Version: "test", Batches: r.batches,
 		Observe: func(route string, status int, _ time.Duration) { fmt.Fprintln(&r.observed, route, status) }}), logger)
 	for _, change := range adjust {
 		change(r.server.Config)

@@ -21,13 +21,14 @@ var choices = func() map[reflect.Type][]any {
 	enumerate(all, payment.InsufficientFunds, payment.RefundExceedsDeposit, payment.RefundWindowClosed, payment.ProviderRefused,
 		payment.ProviderFailed, payment.ProviderMismatch, payment.DeclaredNotPaid)
 	enumerate(all, payment.In, payment.Out)
+	enumerate(all, payment.BatchRunning, payment.BatchHeld, payment.BatchDone)
 	enumerate(all, payment.WithdrawalSucceeded, payment.WithdrawalFailed, payment.WithdrawalCancelled, payment.WithdrawalReturned,
 		payment.DepositSucceeded, payment.DepositFailed, payment.DepositCancelled, payment.DepositExpired,
 		payment.DepositReturned, payment.RefundSucceeded, payment.RefundFailed, payment.RefundCancelled,
 		payment.TransferSucceeded, payment.TransferFailed, payment.TransferCancelled, payment.PixUnmatched,
 		payment.PixAssigned, payment.CaseOpened, payment.CaseResolved)
 	enumerate(all, payment.CaseStuck, payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
-		payment.CaseKeyMemoryPassed, payment.CaseFailedAfterPaid, payment.CaseUnmatchedPix, payment.CaseWrongAmount,
+		payment.CaseKeyMemoryPassed, payment.CaseRefundOverCap, payment.CaseFailedAfterPaid, payment.CaseUnmatchedPix, payment.CaseWrongAmount,
 		payment.CaseWrongPayer, payment.CaseSecondPix, payment.CasePaidAfterFailed, payment.CaseUnmatchedPayout,
 		payment.CaseUnmatchedReturn, payment.CaseUnrequestedReturn, payment.CaseAmountConflict, payment.CaseMissingAtProvider,
 		payment.CaseUnreadableMessage, payment.CaseProviderDown, payment.CaseProviderNoBalance, payment.CaseBalanceDrift)

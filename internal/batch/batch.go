@@ -67,15 +67,29 @@ func (s *Service) List(ctx context.Context, paging payment.Paging) (payment.Page
 		if err != nil {
 			return nil, 0, unavailable(err)
 		}
-		gateway, err := s.store.Gateway(ctx)
-		for i := range stored {
-			batches, next = append(batches, public(&stored[i], gateway)), stored[i].Seq
+		if len(stored) > 0 && stored[len(stored)-1].Seq > 1 {
+			next = stored[len(stored)-1].Seq
 		}
-		if next == 1 {
-			next = 0
-		}
-		return batches, next, unavailable(err)
+		batches, err = s.publish(ctx, stored)
+		return batches, next, err
 	})
+}
+
+// Open lists the batches that have not ended, oldest first.
+func (s *Service) Open(ctx context.Context) ([]payment.Batch, error) {
+	stored, err := s.store.OpenPayouts(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return s.publish(ctx, stored)
+}
+
+func (s *Service) publish(ctx context.Context, stored []store.Payout) (batches []payment.Batch, err error) {
+	gateway, err := s.store.Gateway(ctx)
+	for i := range stored {
+		batches = append(batches, public(&stored[i], gateway))
+	}
+	return batches, unavailable(err)
 }
 
 // held reports whether a restore has come between the batch's confirmation and its last row. In the

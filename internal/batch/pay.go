@@ -26,6 +26,7 @@ func (s *Service) Pay(ctx context.Context, name string, file io.Reader, confirme
 			if replayed = r.stored != nil; replayed {
 				err = s.release(ctx, r, by)
 			} else {
+				r.AfterRestore = confirmed.AfterRestore // the person may know of a restore that the database does not
 				err = s.insert(ctx, u, r, by)
 			}
 			if !errors.Is(err, store.ErrOvertaken) {
@@ -72,7 +73,7 @@ func (s *Service) insert(ctx context.Context, u *upload, r *review, by string) e
 	r.stored = &store.Payout{
 		Seq: r.lastSeq + 1, Name: u.name, Digest: u.digest, All: payment.Tally{Count: r.Count, Total: r.Total},
 		Chunks: int64(len(chunks)), CreatedBy: by, CreatedAt: now(),
-		Epoch: r.gateway.Epoch, AskFirst: restoredLately(r.gateway), LastEvent: r.gateway.LastEvent,
+		Epoch: r.gateway.Epoch, AskFirst: r.AfterRestore || restoredLately(r.gateway), LastEvent: r.gateway.LastEvent,
 	}
 	if err != nil {
 		return err

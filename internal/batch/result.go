@@ -1,8 +1,12 @@
 package batch
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
+	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,4 +60,38 @@ func (it *item) result(p *store.Payout) []string {
 		strconv.Itoa(it.Line), it.ExternalID, status, reason, payoutfile.AmountCell(it.Amount),
 		it.PixKey, string(it.PixKeyType), it.TaxID, it.Wallet, it.Description, endToEndID,
 	}
+}
+
+// Told is what a result file told its reader, which a restore cannot take back.
+type Told struct {
+	Rows int64
+	// Unpaid holds the ids of the rows that failed or were cancelled. They may since have been paid another way.
+	Unpaid []string
+	// Complete means that no row was still pending.
+	Complete bool
+}
+
+var errNotResult = errors.New("it is not a result file as pixonce wrote it")
+
+// ReadResult reads what WriteResult wrote. It refuses anything else, rather than miss an unpaid row.
+func ReadResult(data []byte) (Told, error) {
+	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	reader.Comma = ';'
+	rows, err := reader.ReadAll()
+	if err != nil || len(rows) < 2 || !slices.Equal(rows[0], resultColumns) {
+		return Told{}, errNotResult
+	}
+	told := Told{Rows: int64(len(rows) - 1), Complete: true}
+	for _, row := range rows[1:] {
+		switch id, status := row[1], payment.Status(row[2]); status {
+		case payment.Failed, payment.Cancelled:
+			told.Unpaid = append(told.Unpaid, id)
+		case payment.Pending:
+			told.Complete = false
+		case payment.Succeeded, StatusRefused:
+		default:
+			return Told{}, errNotResult
+		}
+	}
+	return told, nil
 }

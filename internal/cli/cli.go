@@ -25,6 +25,7 @@ func commands(a *app) []*cobra.Command {
 		refundCommand(a),
 		transferCommand(a),
 		cancelCommand(a),
+		batchCommand(a),
 		getCommand(a),
 		listCommand(a),
 		walletCommand(a),

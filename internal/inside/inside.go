@@ -4,15 +4,17 @@ package inside
 
 import (
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/push"
 )
 
 // Parts are what a Gateway is made of.
 type Parts struct {
-	Engine *engine.Engine
-	Keys   *access.Keyring
-	Pusher *push.Pusher
+	Engine  *engine.Engine
+	Keys    *access.Keyring
+	Pusher  *push.Pusher
+	Batches *batch.Service
 }
 
 // Door is embedded in a Gateway. It exports nothing, so it adds nothing to the Gateway's API.

@@ -22,6 +22,9 @@ const (
 	MaxCells         = 8_000_000 // blank ones too
 )
 
+// ErrTooManyBytes refuses a file of more than MaxBytes.
+var ErrTooManyBytes = tooLarge("is larger than %d MiB", MaxBytes>>20)
+
 // File is what a payout file asks for. It must not be paid while it has Errors.
 type File struct {
 	// Rows holds the valid rows, in the file's order.
@@ -55,7 +58,7 @@ type record struct {
 func Read(data []byte) (File, error) {
 	switch {
 	case len(data) > MaxBytes:
-		return emptyFile(), tooLarge("is larger than %d MiB", MaxBytes>>20)
+		return emptyFile(), ErrTooManyBytes
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return readWorkbook(data)
 	case bytes.HasPrefix(data, []byte("\xD0\xCF\x11\xE0")):

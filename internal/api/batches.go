@@ -1,0 +1,129 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+const (
+	fileType = "application/octet-stream"
+	csvType  = "text/csv; charset=utf-8"
+	// uploadTimeout bounds a file's arrival, and so how long a slow one keeps the next waiting.
+	uploadTimeout = time.Minute
+)
+
+func (s *server) batchRoutes() []route {
+	whole := &huma.Schema{Type: huma.TypeInteger, Minimum: new(1.0)}
+	yes := &huma.Schema{Type: huma.TypeBoolean}
+	return []route{{
+		method: http.MethodPost, path: "/v1/batches/{name}/preview", role: access.Write, handle: s.previewBatch,
+		id: "previewBatch", tag: "Batches", summary: "See what paying a file would do",
+		description: "The body is the CSV or xlsx file itself. Nothing is stored. `conflict` means that the name holds other rows.",
+		upload:      true, reply: reflect.TypeFor[payment.BatchPreview](), refusals: []payment.Code{payment.Conflict},
+	}, {
+		method: http.MethodPost, path: "/v1/batches/{name}", role: access.Write, handle: s.payBatch, creates: true,
+		id: "payBatch", tag: "Batches", summary: "Store a file under a name, and pay it",
+		description: "The body is the file that was previewed. The same rows under the same name are a replay. " +
+			"A `conflict` names in `fields` what is not confirmed; with none, the name holds other rows.",
+		query: []parameter{
+			{"count", "Required. The preview's `count`.", whole},
+			{"total", "Required. The preview's `total`.", whole},
+			{"digest", "Required. The preview's `digest`.", nil},
+			{"twins", "Confirms the preview's `twins`.", yes},
+			{"lookAlikes", "Confirms the preview's `lookAlikes`.", yes},
+			{"afterRestore", "Confirms that the rows which failed in a run that a restore wiped out have been cancelled.", yes},
+		},
+		upload: true, reply: reflect.TypeFor[payment.Batch](), refusals: []payment.Code{payment.Conflict},
+	}, {
+		method: http.MethodGet, path: "/v1/batches", role: access.Read,
+		id: "listBatches", tag: "Batches", summary: "List batches", description: "Newest first.",
+		query: pagingParameters, reply: reflect.TypeFor[payment.Page[payment.Batch]](),
+		handle: paged(func(c *call, paging payment.Paging) (payment.Page[payment.Batch], error) {
+			return s.Batches.List(c.Context(), paging)
+		}),
+	}, {
+		method: http.MethodGet, path: "/v1/batches/{name}", role: access.Read,
+		id: "getBatch", tag: "Batches", summary: "Get a batch and its progress", description: "The tallies may be a moment behind the operations.",
+		reply: reflect.TypeFor[payment.Batch](), refusals: []payment.Code{payment.NotFound},
+		handle: func(c *call) (any, error) { return s.Batches.Get(c.Context(), c.PathValue("name")) },
+	}, {
+		method: http.MethodGet, path: "/v1/batches/{name}/result", role: access.Read,
+		id: "getBatchResult", tag: "Batches", summary: "Get each row's status, as CSV", description: "In the order, and with the line numbers, of the stored file.",
+		download: csvType, refusals: []payment.Code{payment.NotFound},
+		handle: func(c *call) (any, error) {
+			return stream(func(out io.Writer) error { return s.Batches.WriteResult(c.Context(), c.PathValue("name"), out) }), nil
+		},
+	}}
+}
+
+func (s *server) previewBatch(c *call) (any, error) {
+	file, err := c.upload()
+	if err != nil {
+		return nil, err
+	}
+	return s.Batches.Preview(c.Context(), c.PathValue("name"), file)
+}
+
+func (s *server) payBatch(c *call) (any, error) {
+	confirmed, err := c.confirmation()
+	if err != nil {
+		return nil, err
+	}
+	file, err := c.upload()
+	if err != nil {
+		return nil, err
+	}
+	batch, replayed, err := s.Batches.Pay(c.Context(), c.PathValue("name"), file, confirmed, c.principal.String())
+	if err == nil {
+		c.stored(replayed)
+	}
+	return batch, err
+}
+
+func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {
+	const fromPreview = "is required, and must be the preview's"
+	if confirmed.Count, err = strconv.ParseInt(c.query.Get("count"), 10, 64); err != nil {
+		return confirmed, payment.Invalid("count", fromPreview)
+	}
+	total, err := strconv.ParseInt(c.query.Get("total"), 10, 64)
+	if confirmed.Total = pix.Amount(total); err != nil {
+		return confirmed, payment.Invalid("total", fromPreview+", in centavos")
+	}
+	if confirmed.Digest = c.query.Get("digest"); confirmed.Digest == "" {
+		return confirmed, payment.Invalid("digest", fromPreview)
+	}
+	for name, flag := range map[string]*bool{"twins": &confirmed.Twins, "lookAlikes": &confirmed.LookAlikes, "afterRestore": &confirmed.AfterRestore} {
+		if *flag = c.query.Get(name) == "true"; c.query.Has(name) && !*flag && c.query.Get(name) != "false" {
+			return confirmed, payment.Invalid(name, "must be true or false")
+		}
+	}
+	return confirmed, nil
+}
+
+// upload gives the body unread, since the batches take one file into memory at a time.
+func (c *call) upload() (io.Reader, error) {
+	if c.ContentLength > payoutfile.MaxBytes {
+		return nil, payoutfile.ErrTooManyBytes
+	}
+	_ = http.NewResponseController(c.writer).SetReadDeadline(time.Now().Add(uploadTimeout)) // or else the server's own applies
+	return uploadReader{c}, nil
+}
+
+type uploadReader struct{ *call }
+
+func (u uploadReader) Read(p []byte) (int, error) {
+	n, err := u.Body.Read(p)
+	u.bodyRead = errors.Is(err, io.EOF)
+	return n, err
+}

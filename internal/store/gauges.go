@@ -1,0 +1,27 @@
+package store
+
+import (
+	"context"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// OldestPending gives the number and creation time of the first pending operation of a kind, in a
+// batch or not, from a number on; or zeros. It passes over other pending operations, and no others.
+func (s *Store) OldestPending(ctx context.Context, kind payment.Kind, inBatch bool, from int64) (seq int64, created core.Time, err error) {
+	const query = `SELECT seq, created_at FROM operations
+		WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND seq >= $1 AND kind = $2 AND (batch <> '') = $3 ORDER BY status, seq LIMIT 1`
+	r := read{targets: []any{&seq, &created}, keep: func() {}}
+	err = r.collect(s.reads.QueryContext(ctx, query, from, string(kind), inBatch))
+	return seq, created, err
+}
+
+// CountOpenCases counts the open cases of each type.
+func (s *Store) CountOpenCases(ctx context.Context) (map[payment.CaseType]int64, error) {
+	counts := map[payment.CaseType]int64{}
+	var kind payment.CaseType
+	var count int64
+	r := read{targets: []any{&kind, &count}, keep: func() { counts[kind] = count }}
+	return counts, r.collect(s.reads.QueryContext(ctx, "SELECT type, COUNT(*) FROM cases WHERE resolved_at = 0 GROUP BY type"))
+}
