@@ -147,10 +147,13 @@ func apply(ctx context.Context, tx *sql.Tx, event payment.Event) error {
 // seller. With neither, it stays under the gateway's name for our own money, @business.
 func book(ctx context.Context, tx *sql.Tx, event payment.Event) error {
 	seller, amount := event.Movement.Wallet, event.Movement.Amount
-	if seller == payment.Business && event.Operation != nil {
-		err := tx.QueryRowContext(ctx, `SELECT seller FROM orders WHERE external_id = $1`, event.Operation.ExternalID).Scan(&seller)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return err
+	if event.Operation != nil {
+		found, err := orders(ctx, tx, `external_id = $1`, event.Operation.ExternalID)
+		if err != nil || len(found) == 0 {
+			return err // an operation that is not ours belongs to another of the gateway's callers
+		}
+		if seller == payment.Business {
+			seller = found[0].seller
 		}
 	}
 	if event.Movement.Direction == payment.Out {
@@ -172,10 +175,15 @@ func find(ctx context.Context, db *sql.DB, ref string) (order, error) {
 	return found[0], nil
 }
 
+// querier is a database or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // orders lists those that meet a condition, in the order in which they were made.
-func orders(ctx context.Context, db *sql.DB, condition string, args ...any) ([]order, error) {
+func orders(ctx context.Context, db querier, condition string, args ...any) ([]order, error) {
 	const columns = `SELECT ref, external_id, kind, seller, amount, target, status, end_to_end_id FROM orders`
-	rows, err := db.QueryContext(ctx, columns+` WHERE `+condition+` ORDER BY seq`, args...) //nolint:gosec // conditions are constants
+	rows, err := db.QueryContext(ctx, columns+` WHERE `+condition+` ORDER BY seq`, args...)
 	if err != nil {
 		return nil, err
 	}
