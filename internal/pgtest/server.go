@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -82,21 +83,30 @@ func (s *Server) create(settings []string) error {
 	if err := s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C"); err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
+	if err := s.choosePort(); err != nil {
 		return err
 	}
-	s.port = listener.Addr().(*net.TCPAddr).Port
 	settings = append([]string{"listen_addresses = '127.0.0.1'", "port = " + strconv.Itoa(s.port), "unix_socket_directories = ''",
 		"max_connections = 200", "dynamic_shared_memory_type = mmap"}, settings...)
-	err = os.WriteFile(filepath.Join(s.dir, "postgresql.auto.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600)
-	if err := errors.Join(err, listener.Close()); err != nil {
+	if err := os.WriteFile(filepath.Join(s.dir, "postgresql.auto.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600); err != nil {
 		return err
 	}
 	if err := s.Restart(); err != nil {
 		return err
 	}
 	return s.Exec("CREATE ROLE app LOGIN")
+}
+
+// choosePort stays below the ports that the system hands out, so that no client takes it during a restart.
+func (s *Server) choosePort() (err error) {
+	for range 100 {
+		s.port = 6000 + rand.IntN(6000)
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", s.Addr()); err == nil {
+			return listener.Close()
+		}
+	}
+	return err
 }
 
 // NewDatabase makes an empty database, and gives the URL of its owner, who is no superuser.
