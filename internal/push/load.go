@@ -44,29 +44,41 @@ func (s *session) loadCanary(ctx context.Context) (*delivery, error) {
 
 // loadFailures refills the queues of events to send again.
 func (s *session) loadFailures(ctx context.Context) (err error) {
+	name, now := s.endpoint.Name, time.Now()
+	var rows []store.PushFailure
 	if len(s.resent) == 0 {
-		if s.resent, err = s.dueBetween(ctx, store.Resent, store.Resent); err != nil {
+		if rows, err = s.store.DuePushFailures(ctx, name, store.Resent, store.Resent, pageSize); err != nil {
+			return err
+		}
+		if s.resent, err = s.take(ctx, rows); err != nil {
 			return err
 		}
 	}
-	// Those that wait at a shut gate are let go, so that an admin's resend of one is not ignored.
-	if !s.retry.down() && len(s.due) > 0 {
+
+	if s.retry.down() {
+		// Those that wait at a shut gate are let go, so that an admin's resend of one is not ignored.
+		for _, d := range s.due {
+			delete(s.taken, d.seq)
+		}
+		s.due = nil
+	}
+	switch {
+	case len(s.due) > 0, !s.retry.open(now):
 		return nil
+	case s.retry.down():
+		// An event that failed by chance must not queue behind the many that always do.
+		rows, err = s.store.LeastTriedPushFailure(ctx, name, store.Resent+1, core.TimeOf(now))
+	default:
+		rows, err = s.store.DuePushFailures(ctx, name, store.Resent+1, core.TimeOf(now), pageSize)
 	}
-	for _, d := range s.due {
-		delete(s.taken, d.seq)
-	}
-	if s.due = nil; s.retry.open(time.Now()) || !s.retry.down() {
-		s.due, err = s.dueBetween(ctx, store.Resent+1, core.TimeOf(time.Now()))
+	if err == nil {
+		s.due, err = s.take(ctx, rows)
 	}
 	return err
 }
 
-func (s *session) dueBetween(ctx context.Context, from, to core.Time) ([]*delivery, error) {
-	rows, err := s.store.DuePushFailures(ctx, s.endpoint.Name, from, to, pageSize)
-	if err != nil {
-		return nil, err
-	}
+// take turns the failures that are not already under way into deliveries.
+func (s *session) take(ctx context.Context, rows []store.PushFailure) ([]*delivery, error) {
 	rows = slices.DeleteFunc(rows, func(f store.PushFailure) bool { return s.taken[f.EventSeq] })
 	numbers := make([]int64, len(rows))
 	for i, row := range rows {

@@ -74,7 +74,7 @@ func (r *run) scan(ctx context.Context, p pass) (through core.Time, err error) {
 	}
 	through = p.to
 	for from, failed := p.from, false; from < p.to; from = from.Add(span) {
-		window := provider.Window{From: from.UTC(), To: min(from.Add(span+windowEdge), p.to).UTC(), OnlyReturned: p.onlyReturned}
+		window := provider.Window{From: from.UTC(), To: min(from.Add(span), p.to).Add(windowEdge).UTC(), OnlyReturned: p.onlyReturned}
 		var refusal error
 		for again := r.attempts(ctx); again(); {
 			if refusal, err = r.list(ctx, window, p.take); err != nil {

@@ -24,13 +24,19 @@ func (r *run) compareByLookups(ctx context.Context, from, to core.Time) (through
 	if err := r.lookUpEnded(ctx, from, to, store.AnyEnding); err != nil {
 		return 0, err
 	}
-	// The next run asks again about those that were too young to judge.
-	if through = min(to, core.TimeOf(r.report.StartedAt).Add(-r.lag())); !r.complete() {
+	switch {
+	case r.complete():
+		// The next run asks again about those that were too young to judge.
+		through = min(to, core.TimeOf(r.report.StartedAt).Add(-r.lag()))
+	case r.streak < lookupsPerCommit && 2*r.failures < r.report.LookedUp:
+		// One key that is never answered must not make every run longer than the last.
+		through = max(from, to.Add(-askAgainFor))
+	default:
 		through = from
 	}
 	if r.deep {
 		// An expired charge can still be paid, and nothing else asks about it again.
-		if err := r.lookUpEnded(ctx, from.Add(-expiredFor), from, store.Expired); err != nil {
+		if err := r.lookUpEnded(ctx, from.Add(-askAgainFor), from, store.Expired); err != nil {
 			return 0, err
 		}
 	}

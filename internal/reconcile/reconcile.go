@@ -22,10 +22,11 @@ const (
 	// overlap is how far before its watermark a run starts to list, for rows that are listed late.
 	overlap = 10 * time.Minute
 	// A deep run lists from deepOverlap before the watermark, and also looks for returns of old Pix,
-	// or where there are no lists, asks again about the charges that expired within expiredFor.
+	// or where there are no lists, asks again about expired charges.
 	deepEvery   = time.Hour
 	deepOverlap = 2 * time.Hour
-	expiredFor  = 24 * time.Hour
+	// askAgainFor is how long an expired charge, or a key whose lookups alone fail, is asked about again.
+	askAgainFor = 24 * time.Hour
 	// skew allows for the provider's clock.
 	skew = time.Minute
 	// lagPolls is how many poll intervals a provider is given to show what it has done.
@@ -94,10 +95,10 @@ func (r *Reconciler) Run(ctx context.Context, request Request) (Report, error) {
 		to = now
 	}
 	if from == 0 {
-		from = min(to, max(run.mark.Since, min(core.StartOfDay((to-1).Day()-1), run.mark.Through.Add(-overlap))))
+		from = max(run.mark.Since, min(core.StartOfDay((to-1).Day()-1), run.mark.Through.Add(-overlap)))
 	}
 	if from > to {
-		return Report{}, payment.Invalid("from", "must not be in the future")
+		return Report{}, payment.Invalid("from", "the period would start at %s, which is after its end; name an earlier day to start on", moment(from.UTC()))
 	}
 	run.deep, run.progress = true, request.Progress
 	return run.finish(ctx, run.compare(ctx, from, to))

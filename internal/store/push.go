@@ -93,6 +93,12 @@ func (s *Store) DuePushFailures(ctx context.Context, name string, from, to core.
 	return pushFailures.where(ctx, s.reads, "WHERE subscriber = $1 AND due_at BETWEEN $2 AND $3 ORDER BY due_at LIMIT $4", name, from, to, limit)
 }
 
+// LeastTriedPushFailure gives, of the failures that fall due between two times, the newest with the
+// fewest attempts. It reads all that are due.
+func (s *Store) LeastTriedPushFailure(ctx context.Context, name string, from, to core.Time) ([]PushFailure, error) {
+	return pushFailures.where(ctx, s.reads, "WHERE subscriber = $1 AND due_at BETWEEN $2 AND $3 ORDER BY attempts, event_seq DESC LIMIT 1", name, from, to)
+}
+
 // PushFailures gives the failures after an event's number, oldest first.
 func (s *Store) PushFailures(ctx context.Context, name string, after int64, limit int) ([]PushFailure, error) {
 	return pushFailures.where(ctx, s.reads, "WHERE subscriber = $1 AND event_seq > $2 ORDER BY event_seq LIMIT $3", name, after, limit)
