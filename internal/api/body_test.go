@@ -97,8 +97,9 @@ func FuzzBodies(f *testing.F) {
 			f.Add([]byte(with(withdrawal("w"), field, value)))
 		}
 	}
+	routes := new(server).routes()
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, rt := range new(server).routes() {
+		for _, rt := range routes {
 			if rt.body == nil || rt.body.Kind() != reflect.Struct {
 				continue
 			}
