@@ -52,10 +52,9 @@ type Backlog struct {
 	Epoch     int64     `json:"epoch"`
 	RewoundTo time.Time `json:"rewoundTo,omitzero"`
 	// Count and Total cover the open withdrawals and refunds that the provider is not known to have.
+	// In recovery they fall as lookups find what it has already paid.
 	Count int        `json:"count"`
 	Total pix.Amount `json:"total"`
-	// Unasked of those await a lookup, and are sent only if it finds nothing.
-	Unasked int `json:"unasked"`
 	// Sample holds the newest few.
 	Sample []payment.Operation `json:"sample"`
 }
@@ -81,9 +80,6 @@ func (g *Gateway) Backlog(ctx context.Context) (Backlog, error) {
 				continue
 			}
 			backlog.Count, backlog.Total = backlog.Count+1, backlog.Total+op.Amount
-			if op.Epoch != state.Epoch || op.Lane == core.LaneLookup {
-				backlog.Unasked++
-			}
 			if len(backlog.Sample) < sampleSize {
 				backlog.Sample = append(backlog.Sample, op.Public())
 			}

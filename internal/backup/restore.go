@@ -121,25 +121,21 @@ func prepare(ctx context.Context, draft, name string) (rewoundTo time.Time, err 
 // one, outside recovery. So the draft first takes a name that makes Hold refuse, and gives it up last.
 func swap(draft, database string) (kept string, err error) {
 	waiting := database + restoringSuffix
-	if exists(waiting) {
-		if _, err := finishSwap(waiting, database); err != nil {
+	// The waiting file's time names what is kept. Going on with that of an interrupted restore brings
+	// the old database and its journals together again.
+	if earlier, err := os.Stat(waiting); err == nil {
+		if err := os.Chtimes(draft, time.Time{}, earlier.ModTime()); err != nil {
 			return "", err
 		}
 	}
-	if err := os.Rename(draft, waiting); err != nil {
+	info, err := os.Stat(draft)
+	if err != nil {
 		return "", err
 	}
-	return finishSwap(waiting, database)
-}
-
-// finishSwap can be repeated after a crash: it dates what it keeps by the waiting file, so a database
-// and its journals end under one name.
-func finishSwap(waiting, database string) (kept string, err error) {
-	info, err := os.Stat(waiting)
-	if err = errors.Join(err, flushFolder(waiting)); err != nil {
+	if err := errors.Join(os.Rename(draft, waiting), flushFolder(waiting)); err != nil {
 		return "", err
 	}
-	kept = database + "-replaced-" + info.ModTime().UTC().Format("20060102T150405.000Z")
+	kept = keptName(database, info.ModTime())
 	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
 		if exists(database+suffix) && exists(kept+suffix) {
 			return "", fmt.Errorf("%s is in the way; move it, and restore again", kept+suffix)
@@ -155,4 +151,8 @@ func finishSwap(waiting, database string) (kept string, err error) {
 		return "", err
 	}
 	return kept, errors.Join(os.Rename(waiting, database), flushFolder(database))
+}
+
+func keptName(database string, at time.Time) string {
+	return database + "-replaced-" + at.UTC().Format("20060102T150405.000Z")
 }

@@ -59,11 +59,10 @@ func describeBacklog(backlog pixonce.Backlog) string {
 			backlog.RewoundTo.Format(time.RFC3339))
 	}
 	text += fmt.Sprintf("Withdrawals and refunds about to be sent: %d, for %s in all.\n", backlog.Count, backlog.Total)
-	if backlog.Unasked > 0 {
-		text += fmt.Sprintf("Of those, awaiting a lookup and sent only if it finds nothing: %d.\n", backlog.Unasked)
-	}
 	if backlog.Count == 0 {
 		return text
+	} else if backlog.Recovering {
+		text += "Each is looked up first, and sent only if the provider has no record of it.\n"
 	}
 	lines := []string{"  ID\tKIND\tAMOUNT\tTO\tCREATED"}
 	for _, op := range backlog.Sample {

@@ -72,6 +72,7 @@ func run(t *testing.T, dir string, args ...string) result {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(ctx, binary, args...)
 	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	dieWithTests(command)
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)
 	}
@@ -130,6 +131,7 @@ func (p *process) start() {
 	command, exited := exec.Command(binary, p.args...), make(chan struct{})
 	p.stdout = &output{}
 	command.Dir, command.Stdout, command.Stderr = p.dir, p.stdout, &p.logs
+	dieWithTests(command)
 	if err := command.Start(); err != nil {
 		p.t.Fatal(err)
 	}
