@@ -119,6 +119,7 @@ func (g *Gateway) start(ctx context.Context) error {
 			return err
 		}
 	}
+	g.mountConsole(play)
 	if err := g.pusher.Subscribe(ctx); err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ import (
 // shutdownPatience is how long a slow client may delay a shutdown.
 const shutdownPatience = 5 * time.Second
 
-// Handler serves the HTTP API and the providers' webhooks. Under a prefix, wrap it in http.StripPrefix.
+// Handler serves the HTTP API, the providers' webhooks and the console. Under a prefix, wrap it in
+// http.StripPrefix; the console works only at /console.
 func (g *Gateway) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would redirect a path such as /v1/x/../withdrawals, which the API refuses.

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/drill"
+	"github.com/pixonce/pixonce/internal/console"
 	"github.com/pixonce/pixonce/internal/inside"
 )
 
@@ -33,6 +35,7 @@ With --sandbox it needs no config: a built-in provider plays the money, and its 
   pixonce serve --config /etc/pixonce/pixonce.toml --listen 0.0.0.0:8080`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			drill.Tether(a.stdin)
 			config, err := a.serverConfig(play)
 			if err != nil {
 				return err
@@ -109,6 +112,8 @@ type greeting struct {
 	URL     string `json:"url"`
 	Address string `json:"address"`
 	Key     string `json:"key,omitempty"`
+	// Console is a link that signs in with Key.
+	Console string `json:"console,omitempty"`
 }
 
 func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonce.Config, listener net.Listener) error {
@@ -127,12 +132,14 @@ func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonc
 	if hello.Key, err = gateway.CreateKey(ctx, "sandbox", pixonce.RoleAdmin); err != nil {
 		return err
 	}
-	return a.print(hello, sandboxGreeting, hello.URL, hello.Key, config.Database, uuid.New())
+	hello.Console = hello.URL + console.SignInLink(hello.Key)
+	return a.print(hello, sandboxGreeting, hello.URL, hello.Key, config.Database, uuid.New(), hello.Console)
 }
 
 const sandboxGreeting = `pixonce is running with its sandbox. No real money moves.
 
   URL        %[1]s
+  Console    %[5]s
   Admin key  %[2]s
   Database   %[3]s
 

@@ -1,0 +1,169 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/payment"
+)
+
+const (
+	maxFormBytes = 64 << 10
+	// maxFileFormBytes allows for a file that did not compress, in base64.
+	maxFileFormBytes = payoutfile.MaxBytes * 3 / 2
+)
+
+// visit is one request, and who made it.
+type visit struct {
+	*http.Request
+	w http.ResponseWriter
+	language
+	// token and who are empty on a route that needs no session.
+	token token
+	who   access.Principal
+}
+
+// refusal is an error in the console's own words.
+type refusal struct {
+	status  int
+	message string // a key of the catalogue
+}
+
+func (r refusal) Error() string { return english.say(r.message) }
+
+var (
+	errNotFound   = refusal{http.StatusNotFound, "error.not_found"}
+	errForbidden  = refusal{http.StatusForbidden, "error.forbidden"}
+	errForged     = refusal{http.StatusForbidden, "error.forged"}
+	errUnreadable = refusal{http.StatusBadRequest, "error.unreadable"}
+	errTooLarge   = refusal{http.StatusRequestEntityTooLarge, "error.too_large"}
+)
+
+func (c *console) serve(r route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		v := &visit{Request: request, w: w, language: languageOf(request)}
+		err := c.admit(v, r.role)
+		if err == nil {
+			err = r.handle(v)
+		}
+		if err != nil {
+			c.fail(v, err)
+		}
+	})
+}
+
+// admit lets through a visit whose session has the role and, if it posts, whose form is our own.
+func (c *console) admit(v *visit, role access.Role) error {
+	if role != anyone {
+		if err := c.identify(v); err != nil {
+			return err
+		}
+		if !v.who.Role.Allows(role) {
+			return errForbidden
+		}
+	}
+	if err := v.readForm(); err != nil {
+		return err
+	}
+	if role != anyone && v.Method == http.MethodPost && !v.token.signed(v.field("csrf")) {
+		return errForged
+	}
+	return nil
+}
+
+func (v *visit) readForm() error {
+	limit := int64(maxFormBytes)
+	if v.URL.Path == Root+"/batches/preview" || v.URL.Path == Root+"/batches/pay" {
+		limit = maxFileFormBytes
+		// A file may take longer to arrive than the server allows other requests.
+		connection, deadline := http.NewResponseController(v.w), time.Now().Add(patience)
+		_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline.Add(patience))
+	}
+	if v.ContentLength > limit {
+		return errTooLarge
+	}
+	v.Body = http.MaxBytesReader(v.w, v.Body, limit)
+	err := v.ParseForm()
+	if err == nil && strings.HasPrefix(v.Header.Get("Content-Type"), "multipart/") {
+		err = v.ParseMultipartForm(limit) // all in memory, so that no list of CPFs is left on a disk
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errTooLarge
+	}
+	// PostgreSQL fails a query that holds such text, which would look like an outage.
+	query, _ := url.QueryUnescape(v.URL.RawQuery)
+	if address := v.URL.Path + query; err != nil || !utf8.ValidString(address) || strings.Contains(address, "\x00") {
+		return errUnreadable
+	}
+	return nil
+}
+
+// field gives a posted value, without the spaces that come with pasting.
+func (v *visit) field(name string) string { return strings.TrimSpace(v.PostForm.Get(name)) }
+
+func (v *visit) query(name string) string { return v.URL.Query().Get(name) }
+
+func (v *visit) paging() payment.Paging {
+	return payment.Paging{After: v.query("after"), Limit: pageSize}
+}
+
+func (v *visit) goTo(address string) error {
+	http.Redirect(v.w, v.Request, address, http.StatusSeeOther) //nolint:gosec // every caller gives a path under Root
+	return nil
+}
+
+// done ends an action on a page that says what happened, so that reloading repeats nothing.
+func (v *visit) done(path, message string) error {
+	return v.goTo(path + "?done=" + strings.TrimPrefix(message, "done."))
+}
+
+func (c *console) audit(v *visit, action, subject, detail string) error {
+	return c.Keys.Audit(v.Context(), v.who.String(), action, subject, detail)
+}
+
+var refusedWith = map[payment.Code]int{
+	payment.InvalidRequest:   http.StatusBadRequest,
+	payment.Conflict:         http.StatusConflict,
+	payment.AlreadyResolved:  http.StatusConflict,
+	payment.ExternalIDReused: http.StatusConflict,
+	payment.TooLarge:         http.StatusRequestEntityTooLarge,
+}
+
+// explain gives an error's status, and its cause in the visitor's language.
+func (c *console) explain(v *visit, err error) (status int, message string) {
+	if own, ok := errors.AsType[refusal](err); ok {
+		return own.status, v.say(own.message)
+	}
+	code := payment.CodeOf(err)
+	if code == payment.NotFound {
+		return c.explain(v, errNotFound)
+	}
+	if status, ok := refusedWith[code]; ok {
+		return status, v.relay(err.Error())
+	}
+	c.logFailure(v, err)
+	return http.StatusServiceUnavailable, v.say("error.unavailable")
+}
+
+func (c *console) logFailure(v *visit, err error) {
+	if v.Context().Err() == nil {
+		c.Logger.Error("a console request failed", "route", v.Pattern, "error", errors.Join(err, errors.Unwrap(err)))
+	}
+}
+
+func (c *console) fail(v *visit, err error) {
+	if payment.CodeOf(err) == payment.Unauthorized {
+		_ = v.goTo(signInPath(v))
+		return
+	}
+	if err := c.render(v, page{name: "error", title: v.say("error.title"), refused: err}); err != nil {
+		c.logFailure(v, err)
+		http.Error(v.w, v.say("error.unavailable"), http.StatusServiceUnavailable)
+	}
+}
