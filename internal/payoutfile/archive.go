@@ -3,6 +3,7 @@ package payoutfile
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/xml"
 	"io"
 	"path"
 	"strings"
@@ -12,10 +13,13 @@ const (
 	// Far above what real sheets reach, and far below deflate's 1000 to 1.
 	maxCompression = 200
 	maxStringBytes = 128 << 10
+	maxTagBytes    = 1 << 20
 
-	// excelize loads these parts whole, at up to 400 bytes of memory for a tag of five.
-	maxListTags    = 5_000_000 // the shared strings and the list of formulas, which grow with the rows
-	maxSettingTags = 500_000   // the styles, the theme, the list of sheets and the links between parts
+	// excelize loads these parts whole, at up to 400 bytes of memory for an opening tag of five.
+	maxListTags    = 2_000_000 // the shared strings and the list of formulas, which grow with the rows
+	maxSettingTags = 500_000   // the styles and the theme
+	maxLinks       = 2000      // between parts
+	maxCellTags    = 10_000    // the runs of one cell's text
 )
 
 // checkArchive trusts the declared sizes, as archive/zip fails a part that outgrows its own.
@@ -41,14 +45,23 @@ func checkArchive(data []byte) error {
 	return nil
 }
 
+// tagLimits holds every part that excelize loads whole, by its name in lower case. It finds only the
+// workbook and that part's links by a name that the file chooses, which checkRoot pins.
+var tagLimits = map[string]int{
+	"sharedstrings.xml": maxListTags, "calcchain.xml": maxListTags,
+	"styles.xml": maxSettingTags, "theme1.xml": maxSettingTags, "[content_types].xml": maxSettingTags,
+	// It compares each sheet with each link.
+	"workbook.xml": maxSettingTags / 5, "workbook.xml.rels": maxLinks, ".rels": maxLinks,
+}
+
 func checkPart(part *zip.File) error {
-	name := path.Base(strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/")))
-	limit := maxSettingTags
-	switch name {
-	case "sharedstrings.xml", "calcchain.xml":
-		limit = maxListTags
-	case "styles.xml", "theme1.xml", "workbook.xml", "workbook.xml.rels", ".rels", "[content_types].xml":
-	default:
+	fullName := strings.ReplaceAll(part.Name, `\`, "/")
+	name := path.Base(strings.ToLower(fullName))
+	if fullName == "" || name == "..rels" { // Where excelize looks for a workbook that has no name.
+		return errNotWorkbook
+	}
+	limit, loaded := tagLimits[name]
+	if !loaded {
 		return nil
 	}
 	reader, err := part.Open()
@@ -60,15 +73,53 @@ func checkPart(part *zip.File) error {
 	if err != nil {
 		return errNotWorkbook
 	}
-	if bytes.Count(content, []byte("<")) > limit {
+	if bytes.Count(content, []byte("<"))-bytes.Count(content, []byte("</")) > limit {
 		return tooLarge("has more than %d XML tags in "+name, limit)
 	}
-	if name != "sharedstrings.xml" {
-		return nil
+	if err := checkTagSizes(content); err != nil {
+		return err
 	}
-	for item := range bytes.SplitSeq(content, []byte("si>")) {
-		if len(item) > maxStringBytes {
-			return tooLarge("has a cell larger than %d KiB", maxStringBytes>>10)
+	switch {
+	case fullName == "_rels/.rels":
+		return checkRoot(content)
+	case name == "sharedstrings.xml":
+		for item := range bytes.SplitSeq(content, []byte("si>")) {
+			if len(item) > maxStringBytes {
+				return tooLarge("has a cell larger than %d KiB", maxStringBytes>>10)
+			}
+		}
+	}
+	return nil
+}
+
+// checkRoot refuses a workbook under a name that no spreadsheet gives it, and that no limit would cover.
+func checkRoot(content []byte) error {
+	var root relationships
+	if xml.Unmarshal(content, &root) != nil {
+		return errNotWorkbook
+	}
+	for _, link := range root.Relationship {
+		if strings.HasSuffix(link.Type, "/officeDocument") && strings.TrimPrefix(link.Target, "/") != "xl/workbook.xml" {
+			return errNotWorkbook
+		}
+	}
+	return nil
+}
+
+// relationships is a part that links to others.
+type relationships struct {
+	Relationship []struct {
+		ID     string `xml:"Id,attr"`
+		Type   string `xml:",attr"`
+		Target string `xml:",attr"`
+	}
+}
+
+// checkTagSizes bounds the attributes of one tag, which the XML decoder holds all at once.
+func checkTagSizes(content []byte) error {
+	for tag := range bytes.SplitSeq(content, []byte("<")) {
+		if len(tag) > maxTagBytes {
+			return tooLarge("has an XML tag or text larger than %d MiB", maxTagBytes>>20)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package payoutfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -45,6 +46,8 @@ type surveyor struct {
 	row, column int
 	cell        surveyedCell
 	inValue     bool
+	// cellDepth is that of the outermost open cell, if any, and cellTags counts what it holds.
+	cellDepth, cellTags int
 }
 
 var (
@@ -59,6 +62,9 @@ func (b *workbook) survey(sheet []byte) (map[int][]correction, error) {
 	if len(sheet) == 0 {
 		return nil, errNotWorkbook
 	}
+	if err := checkTagSizes(sheet); err != nil {
+		return nil, err
+	}
 	s := surveyor{book: b, corrections: map[int][]correction{}}
 	const maxDepth = 100
 	for decoder, depth := xml.NewDecoder(bytes.NewReader(sheet)), 0; ; {
@@ -72,12 +78,15 @@ func (b *workbook) survey(sheet []byte) (map[int][]correction, error) {
 		switch token := token.(type) {
 		case xml.StartElement:
 			depth++
-			err = s.start(token)
+			err = cmp.Or(s.weigh(token, depth), s.start(token))
 		case xml.CharData:
 			if s.inValue {
 				s.cell.value = string(token)
 			}
 		case xml.EndElement:
+			if depth == s.cellDepth {
+				s.cellDepth = 0
+			}
 			depth--
 			if s.inValue = false; token.Name.Local == "c" {
 				err = s.endCell()
@@ -87,6 +96,18 @@ func (b *workbook) survey(sheet []byte) (map[int][]correction, error) {
 			return nil, err
 		}
 	}
+}
+
+// weigh bounds one cell, which excelize loads whole although it streams the sheet.
+func (s *surveyor) weigh(element xml.StartElement, depth int) error {
+	if s.cellDepth == 0 {
+		if s.cellTags = 0; element.Name.Local == "c" {
+			s.cellDepth = depth
+		}
+	} else if s.cellTags++; s.cellTags > maxCellTags {
+		return tooLarge("has a cell with more than %d XML tags", maxCellTags)
+	}
+	return nil
 }
 
 func (s *surveyor) start(element xml.StartElement) (err error) {

@@ -78,12 +78,7 @@ func (b *workbook) part(name string) []byte {
 
 // sheetXML gives the part behind a sheet's relationship id.
 func (b *workbook) sheetXML(id string) []byte {
-	var links struct {
-		Relationship []struct {
-			ID     string `xml:"Id,attr"`
-			Target string `xml:",attr"`
-		}
-	}
+	var links relationships
 	source := b.part("xl/_rels/workbook.xml.rels")
 	if b.spend(0, len(source)) != nil || xml.Unmarshal(source, &links) != nil {
 		return nil

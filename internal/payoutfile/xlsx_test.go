@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -176,6 +178,37 @@ func TestWorkbookLimits(t *testing.T) {
 	wantRefused(t, withPart(t, book, "xl/styles.xml", strings.Repeat("<", 500_001)), payment.TooLarge, "tags in styles.xml")
 	long := "<sst><si><t>" + strings.Repeat("a", 200_000) + "</t></si></sst>"
 	wantRefused(t, withPart(t, book, "xl/sharedStrings.xml", long), payment.TooLarge, "KiB")
+}
+
+func TestNoPartEscapesTheLimits(t *testing.T) {
+	book := workbook(t, nil)
+	// What does not compress keeps each of these under the limit on compression.
+	noise := make([]byte, 1<<20)
+	rand.NewChaCha8([32]byte{}).Read(noise)
+	book = withPart(t, book, "xl/media/image1.png", string(noise))
+
+	sheets := `<workbook ` + namespace + `><sheets>` + strings.Repeat("<sheet/>", 600_000) + `</sheets></workbook>`
+	root := func(target string) string {
+		return `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"><Relationship Id="rId1" Target="` + target +
+			`" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>`
+	}
+	for name, hostile := range map[string][]byte{
+		"renamed workbook":    withPart(t, withPart(t, book, "xl/book.xml", sheets), "_rels/.rels", root("xl/book.xml")),
+		"workbook as a list":  withPart(t, withPart(t, book, "calcChain.xml", sheets), "_rels/.rels", root("calcChain.xml")),
+		"workbook as a sheet": withPart(t, withPart(t, book, sheetPart, sheets), `_rels\.rels`, root("/"+sheetPart)),
+		"nameless workbook":   withPart(t, withPart(t, book, "", sheets), "_rels/.rels", "<Relationships/>"),
+		"many sheets":         withPart(t, book, "xl/workbook.xml", sheets),
+		"many attributes":     withPart(t, book, sheetPart, sheetOf(`<row `+strings.Repeat(`a="" `, 1_000_000)+`/>`)),
+		"many runs in a cell": withPart(t, book, sheetPart, sheetOf(`<row><c t="inlineStr"><is>`+strings.Repeat("<r/>", 1_000_000)+`</is></c></row>`)),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := payoutfile.Read(hostile)
+		runtime.ReadMemStats(&after)
+		if spent := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || spent > 50 {
+			t.Errorf("%s: allocated %d MiB, and gave %v", name, spent, err)
+		}
+	}
 }
 
 // FuzzWorkbook changes the parts, as changes to the archive would only break its checksums.

@@ -1,0 +1,118 @@
+package batch
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pixonce/pixonce/internal/backup"
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/payment"
+)
+
+// backUp gives a function that ends this world, and opens the backup in recovery at the same provider.
+func (w *world) backUp() (restore func() *world) {
+	saved := filepath.Join(w.t.TempDir(), "backup.db")
+	must(0, backup.Copy(w.ctx, w.database, saved))
+	return func() *world {
+		w.engine.Close()
+		return openWorld(w.t, saved, w.bank, core.Recover{})
+	}
+}
+
+func (w *world) resume() { w.do(core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}) }
+
+func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
+	for name, resumeFirst := range map[string]bool{"in recovery": false, "after resume": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			restore := w.backUp()
+			// The wallet's funds came after the backup, so the restored balance is behind.
+			const file = "Chave Pix;Valor;Carteira\na@example.com;1,00\nb@example.com;1,00;ana\n"
+			w.fund("ana", 100)
+			w.pay("maio", file)
+			w.finish("maio")
+
+			if w = restore(); resumeFirst {
+				w.resume()
+			}
+			refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
+			w.pay("maio", file)
+			w.bank.Script(direct.Lookup, direct.LostRequest)
+			must(w.round(w.ctx))
+			equal(t, strings.Contains(w.get("maio").Waiting, "no clear answer"), true)
+			equal(t, w.finish("maio").Succeeded, rows(2))
+			equal(t, w.get("maio").Waiting, "")
+			equal(t, w.bank.Calls(direct.Send), 2)
+			equal(t, len(must(w.engine.Cases(w.ctx, false, payment.Paging{})).Data), 0)
+			w.paidOnce(2)
+		})
+	}
+}
+
+func TestARowThatFailedForFundsAndWasPaidAnotherWayIsNotPaidAgain(t *testing.T) {
+	for name, storedFirst := range map[string]bool{"backup before the batch": false, "backup before its first row": true} {
+		t.Run(name, func(t *testing.T) {
+			const file = "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\nb@example.com;1,00;ana\n"
+			w := newWorld(t)
+			w.fund("ana", 100)
+			if storedFirst {
+				w.pay("maio", file)
+			}
+			restore := w.backUp()
+			w.pay("maio", file)
+			equal(t, w.finish("maio").Failed, rows(1))
+			told := must(ReadResult(w.resultFile("maio")))
+			w.fund("ana", 1000)
+			w.pay("maio-rest", "Chave Pix;Valor;Carteira\nb@example.com;1,00;ana\n")
+			w.finish("maio-rest")
+
+			w = restore()
+			w.fund("ana", 1000) // The backend repeats its top-up, so the row would now have its funds.
+			must(w.round(w.ctx))
+			equal(t, must(w.store.Gateway(w.ctx)).LastOperation, 2)
+			if storedFirst {
+				equal(t, w.get("maio").State, payment.BatchHeld)
+			}
+			refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
+			must(w.engine.Cancel(w.ctx, told.Unpaid[0]))
+			equal(t, w.pay("maio", file), storedFirst)
+			w.resume()
+			b := w.finish("maio")
+			equal(t, [2]payment.Tally{b.Succeeded, b.Cancelled}, [2]payment.Tally{rows(1), rows(1)})
+			w.paidOnce(2)
+		})
+	}
+}
+
+func TestAHeldBatchOutlastsResumeAndThenPaysTheRest(t *testing.T) {
+	const count = 2*chunkRows + 1
+	w, file := newWorld(t), sellers(count)
+	w.pay("maio", file)
+	must(w.round(w.ctx))
+	restore := w.backUp()
+	must(w.round(w.ctx))
+
+	w = restore()
+	w.resume()
+	w.roundsUntil(func() bool { return w.get("maio").Succeeded.Count == chunkRows })
+	equal(t, w.get("maio").State, payment.BatchHeld)
+	equal(t, must(w.store.Gateway(w.ctx)).LastOperation, chunkRows)
+	w.pay("maio", file)
+	equal(t, w.finish("maio").Succeeded, rows(count))
+	equal(t, w.bank.Calls(direct.Send), count)
+	w.paidOnce(count)
+}
+
+func TestInRecoveryARowThatLacksFundsWaitsAndIsNotFailed(t *testing.T) {
+	w := newWorld(t)
+	w.do(core.Recover{})
+	w.pay("maio", "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\n")
+	must(w.round(w.ctx))
+	equal(t, strings.HasPrefix(w.get("maio").Waiting, "line 2: the gateway is in recovery"), true)
+	w.fund("ana", 100)
+	w.resume()
+	equal(t, w.finish("maio").Succeeded, rows(1))
+	w.paidOnce(1)
+}
