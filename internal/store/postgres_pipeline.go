@@ -5,9 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
+
+// timeoutPerRow keeps a large batch on a slow server from failing each time it is tried.
+const timeoutPerRow = 500 * time.Microsecond
 
 // binaryFormat applies to every argument, or to every column.
 var binaryFormat = []int16{1}
@@ -95,7 +99,11 @@ func (p *pipeline) read(ctx context.Context, reads []read) error {
 
 // commit sends the writes and COMMIT together. After an error the server skips the rest.
 func (p *pipeline) commit(ctx context.Context, writes []write) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	timeout := answerTimeout
+	for _, w := range writes {
+		timeout += time.Duration(w.count) * timeoutPerRow
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var batch pgconn.Batch
 	for _, w := range writes {
