@@ -43,6 +43,7 @@ func commands(a *app) []*cobra.Command {
 		recoverCommand(a),
 		moveCommand(a),
 		sandboxCommand(a),
+		drillCommand(a),
 		versionCommand(a),
 	}
 }
@@ -110,6 +111,12 @@ func rootCommand(a *app) *cobra.Command {
 func (a *app) prepare(command *cobra.Command) {
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {
+			// An unset shell variable must not fall back to the default, which may be the live database.
+			for _, name := range []string{"config", "database"} {
+				if flag := command.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+					return fmt.Errorf("--%s is empty", name)
+				}
+			}
 			a.ran = true
 			return run(command, args)
 		}
