@@ -60,6 +60,9 @@ func (w *world) arrive() {
 	if w.chance(w.cancel) {
 		soon(w.tryCancel)
 	}
+	if w.chance(0.05) {
+		soon(w.ask)
+	}
 }
 
 func (w *world) newID() string {
@@ -190,6 +193,11 @@ func (w *world) tryCancel(r *request) {
 			w.tell(r, c.Result.Status)
 		}
 	})
+}
+
+// ask has the provider asked now, which must disturb nothing.
+func (w *world) ask(r *request) {
+	w.insist(just(&core.Ask{Identity: r.Identity}), func(error) {})
 }
 
 // tell gives the caller a status, on which it acts for good: no restore takes that back.

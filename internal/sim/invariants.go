@@ -2,6 +2,7 @@ package sim
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -107,6 +108,7 @@ func entering(was, is bool) pix.Amount {
 func (d *database) check(c *commit) {
 	d.checkEntries(c)
 	d.checkHolds(c)
+	d.checkFunds(c)
 	d.checkBookings(c)
 	d.checkRefunds(c)
 	d.checkEvents(c)
@@ -155,6 +157,22 @@ func (d *database) checkHolds(c *commit) {
 	}
 	for account := range all(c.Accounts) {
 		covered(account.ID)
+	}
+}
+
+// checkFunds fails if a new operation overdraws its wallet. Only money that has already left may.
+func (d *database) checkFunds(c *commit) {
+	for _, op := range c.Operations.Inserted {
+		account := d.accounts[op.Account]
+		if op.Kind == payment.Deposit || released(op.Status) || op.Acknowledged || !payment.IsWallet(op.Account) || account.Balance >= account.Held {
+			continue
+		}
+		forced := slices.ContainsFunc(c.movements, func(m movementChange) bool {
+			return m.Direction == payment.Out && m.Account == op.Account && m.wasAccount != m.Account
+		})
+		if !forced && !slices.ContainsFunc(c.Steps, func(s core.Step) bool { return s.Type == payment.StepAdopted }) {
+			fail("%s overdraws %s, which has %d and holds %d", op.Key, op.Account, account.Balance, account.Held)
+		}
 	}
 }
 

@@ -81,10 +81,12 @@ func (w *world) judgeOperation(op *core.Operation) {
 
 // judgeClaim checks a call that is about to be made, and gives its request.
 func (w *world) judgeClaim(call *core.Call) *request {
-	r := w.byKey[call.Order.Key]
+	r, op := w.byKey[call.Order.Key], w.db.operation(call.Order.Key)
 	switch {
 	case r == nil:
 		fail("invariant 5: a call goes out under %s, which is the key of no operation", call.Order.Key)
+	case call.Send && (op == nil || !op.Sending || op.Calls != call.Number):
+		fail("a send of %s goes out, and no commit has recorded it", r.Key)
 	case call.Send && (w.db.gateway.Paused || w.db.gateway.Recovering):
 		fail("a send of %s was claimed during a pause or a recovery", r.Key)
 	case call.Send && call.Order.Kind == payment.Refund:

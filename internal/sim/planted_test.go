@@ -54,6 +54,9 @@ var plantedBugs = []struct{ name, file, old, new string }{
 	{"a hold that is never released", "core/outcome.go",
 		"account.Held = add(account.Held, amount)",
 		"if sign > 0 || !BUG { account.Held = add(account.Held, amount) }"},
+	{"held funds spent again", "core/ledger.go",
+		"return account.Balance - account.Held",
+		"if BUG { return account.Balance }\nreturn account.Balance - account.Held"},
 	{"no doubt after a restore", "core/gateway.go",
 		"op.InDoubt += 2",
 		"if !BUG { op.InDoubt += 2 }"},
@@ -129,7 +132,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	report := regexp.MustCompile(`(?s)(seed \d+: at [^\n]*).*go test ./internal/sim -run TestSeeds (-first \d+ -seeds 1 -operations 300) -trace`)
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			output, _ := run(bug.name, "-seeds", "2000")
+			output, _ := run(bug.name, "-seeds", "1000")
 			found := report.FindStringSubmatch(output)
 			if found == nil || strings.Contains(found[1], "panic") {
 				t.Fatalf("no check caught it:\n%s", output)

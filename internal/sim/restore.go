@@ -139,7 +139,7 @@ func (p *recovery) endRound() {
 	p.rounds++
 	for _, r := range p.refused {
 		switch {
-		case p.rounds < 2 || released(r.told) || !r.quiet() || r.payments > 0 && len(p.db.byMovementKey[r.Key]) == 0:
+		case p.rounds < 2 || released(r.told) || !r.quiet() || r.payments > 0:
 			p.left = append(p.left, r)
 		case r.told == payment.Succeeded && r.content.Kind == payment.Transfer:
 			p.lend(r)
