@@ -34,7 +34,7 @@ func reply(status int, contentType, body string, header ...string) turn {
 			w.Header().Set(pair[0], pair[1])
 		}
 		w.WriteHeader(status)
-		w.WriteString(body)
+		fmt.Fprint(w, body)
 		return w.Result(), nil
 	}
 }

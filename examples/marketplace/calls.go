@@ -24,7 +24,11 @@ type market struct {
 func (m market) submit(ctx context.Context, o order) (payment.Operation, error) {
 	if o.status == payment.Failed || o.status == payment.Cancelled {
 		// Its hold is released, so it must never pay, even at a gateway that a restore has made forget it.
-		return m.cancel(ctx, o)
+		op, err := m.cancel(ctx, o)
+		if payment.CodeOf(err) == payment.TooLate {
+			err = fmt.Errorf("the provider has it after all, so a person must correct the balance of %q: %w", o.seller, err)
+		}
+		return op, err
 	}
 	receipt, err := m.create(ctx, o)
 	if code := payment.CodeOf(err); o.status == "" && (code == payment.InvalidRequest || code == payment.NotFound) {

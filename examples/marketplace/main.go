@@ -34,7 +34,7 @@ var errUsage = errors.New(`usage: marketplace COMMAND
   replay [TIME]                  after the gateway is restored from a backup begun at TIME (RFC 3339)
 
 REF is your own name for an order. The same command again is the same order.
-Settings: PIXONCE_URL, PIXONCE_API_KEY, PIXONCE_EVENT_SECRET (with ADDR), MARKETPLACE_DB (marketplace.db).`)
+Settings: PIXONCE_URL, PIXONCE_API_KEY, PIXONCE_EVENT_SECRET (with ADDR), MARKETPLACE_DB (marketplace.db)`)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -117,7 +117,7 @@ func (m market) replayFrom(ctx context.Context, backup string) error {
 	}
 	answered, err := m.replay(ctx, since.Add(-time.Hour)) // our clock is not the gateway's
 	if err != nil {
-		return fmt.Errorf("%w\ndo not resume the gateway yet: replay again until every order is answered", err)
+		return fmt.Errorf("%w\ndo not resume the gateway yet: replay again, until each order is answered or a person has dealt with it", err)
 	}
 	fmt.Printf("Replayed %d orders. The gateway can be resumed.\n", answered)
 	return nil

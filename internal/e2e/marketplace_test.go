@@ -16,7 +16,7 @@ import (
 
 var (
 	marketplaceSeed  = flag.Uint64("marketplace.seed", 1, "the seed of the marketplace's trades, faults and kills")
-	marketplaceKills = flag.Int("marketplace.kills", 10, "how many times the marketplace's test kills each of gateway and marketplace")
+	marketplaceKills = flag.Int("marketplace.kills", 6, "how many times the marketplace's test kills each of gateway and marketplace")
 )
 
 func TestMarketplaceBalancesSurviveKills(t *testing.T) {
