@@ -76,6 +76,7 @@ func discoverTables(ctx context.Context, tx *sql.Tx) (tables []*movingTable, err
 }
 
 func (t *movingTable) copy(ctx context.Context, source querier, tx *sql.Tx, progress func(MovedTable)) (digest, error) {
+	//nolint:gosec // the server quoted the names
 	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s", t.name, strings.Join(t.names, ", "), strings.Join(t.arrays, ", "))
 	var rows int64
 	var bytes int

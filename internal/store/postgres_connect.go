@@ -55,6 +55,7 @@ func parsePostgresURL(url string) (config *pgx.ConnConfig, schema string, err er
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "pixonce")
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.Tracer = deadlines{}
 	probes := net.KeepAliveConfig{Enable: true, Idle: 3 * time.Second, Interval: time.Second, Count: 5}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: probes}).DialContext
 	return config, schema, nil
@@ -71,7 +72,6 @@ func badURL(err error) error {
 
 func readerConfig(base *pgx.ConnConfig, schema string) *pgx.ConnConfig {
 	config := base.Copy()
-	config.Tracer = deadlines{exceptInTransactions: true}
 	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
 		return setUpSession(ctx, conn, schema, queryPlanning+"SET default_transaction_read_only = on; SET idle_in_transaction_session_timeout = '1min';")
 	}
@@ -81,7 +81,6 @@ func readerConfig(base *pgx.ConnConfig, schema string) *pgx.ConnConfig {
 func writerConfig(base *pgx.ConnConfig, schema, planning string) *pgx.ConnConfig {
 	config := base.Copy()
 	config.ValidateConnect = requirePrimary
-	config.Tracer = deadlines{}
 	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
 		// The driver cancels what it gives up on. A commit that is cancelled while it waits for a
 		// synchronous standby becomes visible without one, so writers forget the key to cancel with.
@@ -155,10 +154,7 @@ func (textConn) CheckNamedValue(argument *driver.NamedValue) error {
 }
 
 // deadlines gives each statement of a pool answerTimeout, through the driver's hooks for tracing.
-type deadlines struct {
-	// exceptInTransactions lets a snapshot read whole tables.
-	exceptInTransactions bool
-}
+type deadlines struct{}
 
 type (
 	cancelKey  struct{}
@@ -172,8 +168,8 @@ func withoutDeadlines(ctx context.Context) context.Context {
 
 func hasDeadlines(ctx context.Context) bool { return ctx.Value(patientKey{}) == nil }
 
-func (d deadlines) TraceQueryStart(ctx context.Context, conn *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	if !hasDeadlines(ctx) || d.exceptInTransactions && conn.PgConn().TxStatus() != 'I' {
+func (deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	if !hasDeadlines(ctx) {
 		return ctx
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)

@@ -102,6 +102,7 @@ func (c check) query() string {
 
 // Verify checks the invariants on one snapshot of the database, without holding up writers.
 func (s *Store) Verify(ctx context.Context) (verdict Verdict, err error) {
+	ctx = withoutDeadlines(ctx)
 	err = s.snapshot(ctx, func(tx *sql.Tx) error {
 		verdict, err = verify(ctx, tx)
 		return err
