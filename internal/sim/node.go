@@ -178,7 +178,11 @@ func (n *node) commit() {
 
 // run gives a batch to the production batch function, and reports whether that confirmed it.
 func (w *world) run(tx transaction, commands []core.Command) (refusals []error, ok bool) {
-	done, err := engine.Commit(context.Background(), tx, w.rules, w.Uint64(), commands)
+	var writer engine.Writer = tx
+	if w.shadow != nil {
+		writer = w.shadow(tx)
+	}
+	done, err := engine.Commit(context.Background(), writer, w.rules, w.Uint64(), commands)
 	if err != nil {
 		w.tracef("a commit reports failure: %v", err)
 		return nil, false

@@ -124,15 +124,15 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	}
 	binary := buildPlanted(t)
 	run := func(bug string, args ...string) (string, error) {
-		command := exec.Command(binary, append([]string{"-test.run", "TestSeeds", "-operations", "300"}, args...)...)
+		command := exec.Command(binary, append([]string{"-test.run", "TestSeeds", "-operations", "100"}, args...)...)
 		command.Env = append(os.Environ(), plantedVariable+"="+bug)
 		output, err := command.CombinedOutput()
 		return string(output), err
 	}
-	report := regexp.MustCompile(`(?s)(seed \d+: at [^\n]*).*go test ./internal/sim -run TestSeeds (-first \d+ -seeds 1 -operations 300) -trace`)
+	report := regexp.MustCompile(`(?s)(seed \d+: at [^\n]*).*go test ./internal/sim -run TestSeeds (-first \d+ -seeds 1 -operations 100) -trace`)
 	for _, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			output, _ := run(bug.name, "-seeds", "1000")
+			output, _ := run(bug.name, "-seeds", "3000")
 			found := report.FindStringSubmatch(output)
 			if found == nil || strings.Contains(found[1], "panic") {
 				t.Fatalf("no check caught it:\n%s", output)

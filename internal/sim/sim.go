@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
 )
 
 // Config selects one run.
@@ -23,6 +24,9 @@ type Config struct {
 	Operations int
 	// Trace, if set, is given a line for each commit, call and fault.
 	Trace io.Writer
+
+	// shadow lets a test stand between the batch function and the database.
+	shadow func(transaction) engine.Writer
 }
 
 // Result is what a run did.

@@ -38,7 +38,9 @@ type site struct {
 	// callRates and sendRates go with callFaults and sendFaults.
 	callRates, sendRates []float64
 	lag, slow            float64
-	wire                 wire
+	// straggle is the chance that a send which a restore will forget is also held up on its way.
+	straggle float64
+	wire     wire
 
 	downUntil, emptyUntil, listedAt core.Time
 	// insisting spares a listing of all history its faults, short of an outage, so that it can end.
@@ -54,7 +56,10 @@ func (w *world) newSite(number int) *site {
 		ValidatesFirst: w.chance(0.5), FailureFreesKey: w.chance(0.5),
 		KeyMemory: pick(w, 0, 0, 40*time.Second, 2*time.Minute, 10*time.Minute),
 	}
-	s := &site{world: w, concurrency: pick(w, 4, 16, 64, 64), lag: w.rate(0.9), slow: w.rate(0.2), wire: w.drawWire(), listedAt: start}
+	s := &site{
+		world: w, concurrency: pick(w, 4, 16, 64, 64), lag: w.rate(0.9), slow: w.rate(0.2), straggle: w.rate(1),
+		wire: w.drawWire(), listedAt: start,
+	}
 	for range callFaults {
 		s.callRates = append(s.callRates, w.rate(0.12))
 	}
@@ -102,6 +107,8 @@ func (s *site) drawFault(call direct.Call) direct.Fault {
 		return pick(s.world, direct.NotSent, direct.ErrorBefore)
 	case call.Method == direct.List && s.insisting:
 		return direct.None
+	case call.Method == direct.Send && s.backup != nil && s.chance(s.straggle):
+		return direct.LateRequest
 	}
 	if fault := s.draw(callFaults, s.callRates); fault != direct.None {
 		return fault
