@@ -78,16 +78,16 @@ func (r *request) quiet() bool {
 
 // placement says whose a movement in suspense is. What an operation or an original will claim is left to it.
 func (w *world) placement(m *core.Movement) (payment.ResolveRequest, bool) {
-	real, _ := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
+	actual, _ := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
 	assign := payment.ResolveRequest{Action: payment.Assign, Wallet: payment.Business}
 	switch {
-	case real.Original != "":
+	case actual.Original != "":
 		return assign, false
-	case real.Key == "":
-		assign.Wallet = holder(wallets[real.ID%w.wallets])
+	case actual.Key == "":
+		assign.Wallet = holder(wallets[actual.ID%w.wallets])
 		return assign, true
 	}
-	r := w.byKey[uuid.MustParse(real.Key)]
+	r := w.byKey[uuid.MustParse(actual.Key)]
 	if r.content.Kind == payment.Deposit {
 		assign.Wallet = holder(r.content.Wallet)
 		return assign, w.db.operation(r.Key) != nil || released(r.told)

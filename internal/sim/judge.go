@@ -49,9 +49,9 @@ func (s *site) judgeBooks() {
 
 func (w *world) judgeCommit(c *commit) {
 	for _, m := range c.Movements.Inserted {
-		real, ok := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
-		if !ok || real.Amount != m.Amount || string(real.Direction) != string(m.Direction) || real.Original != m.Original {
-			fail("invariant 5: the gateway booked %+v, and the provider has %+v", *m, real)
+		actual, ok := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
+		if !ok || actual.Amount != m.Amount || string(actual.Direction) != string(m.Direction) || actual.Original != m.Original {
+			fail("invariant 5: the gateway booked %+v, and the provider has %+v", *m, actual)
 		}
 	}
 	for _, op := range c.operations {
@@ -72,9 +72,9 @@ func (w *world) judgeOperation(op *core.Operation) {
 	case paysOut(op.Kind) && r.payments == 0:
 		fail("invariant 5: %s succeeded, and was not paid", op.Key)
 	case op.EndToEndID != "" || op.Kind != payment.Withdrawal:
-		real, _ := r.site.books.Movement(op.EndToEndID)
-		if real.Key != op.Key.String() || real.Amount != op.Amount || op.TaxID != "" && real.Payer != string(op.TaxID) {
-			fail("invariant 5: %s succeeded by a Pix that is not its own: %+v", op.Key, real)
+		actual, _ := r.site.books.Movement(op.EndToEndID)
+		if actual.Key != op.Key.String() || actual.Amount != op.Amount || op.TaxID != "" && actual.Payer != string(op.TaxID) {
+			fail("invariant 5: %s succeeded by a Pix that is not its own: %+v", op.Key, actual)
 		}
 	}
 }

@@ -187,8 +187,9 @@ func (w *world) run(tx transaction, commands []core.Command) (refusals []error, 
 		w.tracef("a commit reports failure: %v", err)
 		return nil, false
 	}
-	for i, refusal := range done.Refusals {
-		if _, observes := commands[i].(*core.Observe); payment.CodeOf(refusal) == payment.Internal || observes && refusal != nil {
+	for i, command := range commands {
+		refusal := done.Refusals[i]
+		if _, observes := command.(*core.Observe); payment.CodeOf(refusal) == payment.Internal || observes && refusal != nil {
 			fail("the core broke on a command: %v: %v", refusal, errors.Unwrap(refusal))
 		}
 	}

@@ -159,7 +159,7 @@ func (p *recovery) endRound() {
 			return
 		}
 		p.tracef("resumed")
-		p.world.recovery = nil
+		p.recovery = nil
 		p.planBackup()
 	})
 }
