@@ -82,6 +82,8 @@ func TestConfigErrorsNameTheSettingAndNoSecret(t *testing.T) {
 		`database = "host=db password=${SECRET}"`:      "database must be",
 		`database = ":memory:"`:                        "database must be",
 		`listen = "${SECRET}"`:                         "listen must be",
+		"listen =\u00a0':1'":                           "no-break space",
+		"listen = ':1'\rdatabase = 'a'":                "CR alone",
 		`listen = 8080`:                                "listen must be text",
 		`stuck_after = 15`:                             "stuck_after must be a duration",
 		`stuck_after = "${SECRET}"`:                    "stuck_after must be a duration",

@@ -66,7 +66,10 @@ func ExampleGateway_Handler() {
 	for deposit.BRCode == "" {
 		deposit.Operation = must(gateway.Operation(ctx, deposit.ExternalID, time.Second))
 	}
-	paid := must(http.Post(server.URL+"/pix/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "application/json", strings.NewReader("{}")))
+	paid, err := http.Post(server.URL+"/pix/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "application/json", strings.NewReader("{}"))
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer paid.Body.Close()
 
 	for _, event := range must(gateway.Events(ctx, payment.Paging{}, time.Minute)).Data {

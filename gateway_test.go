@@ -107,7 +107,11 @@ func TestResolveAssignsAWrongAmount(t *testing.T) {
 	for deposit.BRCode == "" {
 		deposit = must(gateway.Operation(ctx, "order", time.Second))
 	}
-	must(http.Post(server.URL+"/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "", strings.NewReader(`{"amount": 700}`))).Body.Close()
+	paid, err := http.Post(server.URL+"/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "", strings.NewReader(`{"amount": 700}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	paid.Body.Close()
 	must(gateway.Events(ctx, payment.Paging{}, time.Minute))
 
 	id := must(gateway.Cases(ctx, payment.Paging{})).Data[0].ID

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
-	"github.com/pixonce/pixonce/internal/drill"
 	"github.com/pixonce/pixonce/internal/console"
+	"github.com/pixonce/pixonce/internal/drill"
 	"github.com/pixonce/pixonce/internal/inside"
 )
 

@@ -23,7 +23,7 @@ func TestMistakesOfUsageExit2(t *testing.T) {
 		"", "sevre", "key", "key make", "provider", "completion nosuchshell", "serve --nope", "serve now", "serve --sandbox --listen 8080",
 		"key create", "key create --name a", "key create --name a --role root", "key revoke", "backup", "restore a b", "verify x",
 		"sandbox --dialect nope", "sandbox --webhook nope", "sandbox adit", "sandbox audit --url nope", "init", "init --kind nope",
-		"provider confirm main", "provider register-webhook main", "check-provider", "version 1",
+		"provider confirm main", "provider register-webhook main", "check-provider", "version 1", "restore b --database=", "pause --config=",
 	} {
 		if r := run(t, dir, strings.Fields(line)...).exits(2, "--help"); r.stdout != "" {
 			t.Errorf("%q printed %q", line, r.stdout)

@@ -46,7 +46,6 @@ func TestKills(t *testing.T) {
 			}
 			b.control("faults", stormFaults)
 			acknowledged := storm(g, b)
-			b.control("heal", "{}")
 			settle(g, b)
 
 			operations := map[string]payment.Operation{}
@@ -69,8 +68,8 @@ func TestKills(t *testing.T) {
 			}
 			var faults struct{ Injected map[string]int }
 			b.must("GET", "/_sandbox/faults", nil, &faults)
-			if moved := len(b.movements()); moved < stormSize*9/10 || faults.Injected["lost_reply"] < stormSize/50 {
-				t.Errorf("the run proves little: %d movements, under %v", moved, faults.Injected)
+			if t.Log(faults.Injected); faults.Injected["lost_reply"] < stormSize/50 {
+				t.Error("too few faults were injected to prove anything")
 			}
 			g.run("sandbox", "audit", "--url", b.url).exits(0)
 			g.stop()
@@ -80,7 +79,8 @@ func TestKills(t *testing.T) {
 
 func stormWallet(i int) string { return fmt.Sprint("seller-", i%stormWallets) }
 
-// storm makes every operation, and pays every charge, while it kills the gateway. It gives each first answer.
+// storm makes every operation, and pays every charge, while it kills the gateway; and then heals the
+// sandbox. It gives each first answer.
 func storm(g *gateway, b *bank) []payment.Operation {
 	acknowledged := make([]payment.Operation, stormSize)
 	var next, done atomic.Int64
@@ -109,6 +109,13 @@ func storm(g *gateway, b *bank) []payment.Operation {
 		g.start()
 	}
 	callers.Wait()
+	// The faults go on for all but the stragglers, whose waits have grown long.
+	eventually(g.t, "most of the money to move", func() bool {
+		var rest struct{ Movements []books.Movement }
+		b.must("GET", fmt.Sprint("/_sandbox/movements?after=", stormSize*9/10), nil, &rest)
+		return len(rest.Movements) > 0
+	})
+	b.control("heal", "{}")
 	payers.Wait()
 	return acknowledged
 }
@@ -129,7 +136,7 @@ func insist(g *gateway, method, path string, body any) (op payment.Operation) {
 
 func payWhenCharged(g *gateway, b *bank, deposit payment.Operation) {
 	for began := time.Now(); deposit.BRCode == "" && deposit.Status == payment.Pending && time.Since(began) < patience; {
-		deposit = insist(g, "GET", "/v1/operations/"+deposit.ExternalID+"?wait=200ms", nil)
+		deposit = insist(g, "GET", "/v1/operations/"+deposit.ExternalID+"?wait=1s", nil)
 	}
 	if deposit.Status == payment.Pending {
 		// A conflict is a charge that a fault has rejected.

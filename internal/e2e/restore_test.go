@@ -91,6 +91,8 @@ func TestRestoreRunbook(t *testing.T) {
 			g.run("resume", "--yes").exits(0)
 			settle(g, b)
 
+			g.await("cancelled", payment.Cancelled)
+			g.await("cancelled-after", payment.Cancelled)
 			requireSameBooks(g, b)
 			if moved, ana := b.movements(), g.wallet("ana"); len(moved) != 5 || ana.Available != 900 {
 				t.Errorf("the sandbox moved %+v, and the wallet is %+v", moved, ana)

@@ -59,7 +59,8 @@ func parse(path string) (table map[string]any, err error) {
 	err = toml.Unmarshal(text, &table)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()
-		return nil, fmt.Errorf("%s:%d:%d: %s", path, line, column, explain(syntax))
+		lines := strings.Split(string(text), "\n")
+		return nil, fmt.Errorf("%s:%d:%d: %s", path, line, column, explain(syntax, lines[min(max(line, 1), len(lines))-1]))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -67,12 +68,16 @@ func parse(path string) (table map[string]any, err error) {
 }
 
 // explain passes on the parser's words only where they cannot quote a value.
-func explain(err error) string {
+func explain(err error, line string) string {
 	switch message := strings.TrimPrefix(err.Error(), "toml: "); {
 	case strings.Contains(message, "already"):
 		return message
 	case strings.Contains(message, "UTF-8"):
 		return "the file must be saved as UTF-8"
+	case strings.Contains(strings.TrimSuffix(line, "\r"), "\r"):
+		return "lines must end in LF or CRLF, and this one has a CR alone"
+	case strings.Contains(line, "\u00a0"):
+		return "this line has a no-break space, as text pasted from a page does; type it again"
 	case strings.Contains(message, "escape"):
 		return `a backslash in "double quotes" starts an escape; put such text in 'single quotes'`
 	}
