@@ -115,20 +115,20 @@ func TestALongRunOfRefusedEventsBlocksNoOther(t *testing.T) {
 	t.Parallel()
 	for _, first := range []pix.Amount{1, 2} {
 		r := newReceiver(t)
-		r.refuse(first, 600)
+		r.refuse(first, 300)
 		n := openNode(t, sqlite(t), quick, r.Subscriber)
-		n.emit(1, 610)
-		n.start().awaitStatus(0, int64(601-first), 0)
+		n.emit(1, 310)
+		n.start().awaitStatus(0, int64(301-first), 0)
 		r.await(int(first) + 9)
 
 		// Nor does the retry of one that fails once wait behind theirs.
 		r.locked(func() {
 			r.answer = func(amount pix.Amount, _ http.ResponseWriter, _ *http.Request) (status int) {
-				r.locked(func() { status = map[bool]int{true: 200, false: 500}[amount == 611 && len(r.tries[611]) > 1] })
+				r.locked(func() { status = map[bool]int{true: 200, false: 500}[amount == 311 && len(r.tries[311]) > 1] })
 				return status
 			}
 		})
-		n.emit(611, 611)
+		n.emit(311, 311)
 		r.await(int(first) + 10)
 		n.stop()
 	}

@@ -86,7 +86,8 @@ func (p *Pusher) deliver(ctx context.Context, e *endpoint, state *health) error 
 func (s *session) inFlight() int { return s.first.inFlight + s.retry.inFlight }
 
 func (s *session) run(ctx context.Context) error {
-	ticker := time.NewTicker(s.pace.firstRetry() / ticks)
+	period := s.pace.firstRetry() / ticks
+	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	news := s.engine.NextEvents()
 	err := s.loadFailures(ctx)
@@ -111,6 +112,7 @@ func (s *session) run(ctx context.Context) error {
 				err = s.save(ctx)
 			}
 			err = cmp.Or(err, s.loadFailures(ctx))
+			ticker.Reset(period) // or a slow database would leave no time between ticks for sending
 		case <-ctx.Done():
 			return nil
 		}
