@@ -105,6 +105,8 @@ type BatchPreview struct {
 	// AfterRestore means that the gateway may have forgotten an earlier run of this batch. The rows
 	// that failed in that run must be cancelled first, or they may be paid now.
 	AfterRestore bool `json:"afterRestore"`
+	// Recovering means that the gateway is in recovery, which is when a batch that it forgot must be given.
+	Recovering bool `json:"recovering"`
 
 	// Stored is set if the name already holds these rows. Paying it again pays nobody twice.
 	Stored *Batch `json:"stored,omitempty"`

@@ -123,6 +123,7 @@ func (s *Service) commands(ctx context.Context, p *store.Payout, gateway core.Ga
 		if it.invalid != nil {
 			return nil, atLine(it.Line, it.invalid)
 		}
+		it.create.GivenInRecovery = p.InRecovery
 		commands[i] = it.create
 	}
 	if p.AskFirst {

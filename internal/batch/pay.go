@@ -26,7 +26,6 @@ func (s *Service) Pay(ctx context.Context, name string, file io.Reader, confirme
 			if replayed = r.stored != nil; replayed {
 				err = s.release(ctx, r, by)
 			} else {
-				r.AfterRestore = confirmed.AfterRestore // the person may know of a restore that the database does not
 				err = s.insert(ctx, u, r, by)
 			}
 			if !errors.Is(err, store.ErrOvertaken) {
@@ -73,7 +72,8 @@ func (s *Service) insert(ctx context.Context, u *upload, r *review, by string) e
 	r.stored = &store.Payout{
 		Seq: r.lastSeq + 1, Name: u.name, Digest: u.digest, All: payment.Tally{Count: r.Count, Total: r.Total},
 		Chunks: int64(len(chunks)), CreatedBy: by, CreatedAt: now(),
-		Epoch: r.gateway.Epoch, AskFirst: r.AfterRestore || restoredLately(r.gateway), LastEvent: r.gateway.LastEvent,
+		Epoch: r.gateway.Epoch, AskFirst: restoredLately(r.gateway), InRecovery: r.gateway.Recovering,
+		LastEvent: r.gateway.LastEvent,
 	}
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (s *Service) release(ctx context.Context, r *review, by string) error {
 	if !held(r.stored, r.gateway) {
 		return nil
 	}
-	r.stored.Epoch, r.stored.AskFirst = r.gateway.Epoch, true
+	r.stored.Epoch, r.stored.AskFirst, r.stored.InRecovery = r.gateway.Epoch, true, true
 	return s.store.UpdatePayout(ctx, r.stored, r.auditLine(by, "batch.release"))
 }
 

@@ -89,6 +89,7 @@ func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
 	if r.gateway, err = s.store.Gateway(ctx); err != nil {
 		return r, err
 	}
+	r.Recovering = r.gateway.Recovering
 	if r.stored, err = s.store.Payout(ctx, u.name); err != nil {
 		return r, err
 	}

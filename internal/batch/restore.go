@@ -22,9 +22,9 @@ var (
 // askFirst gives the commands for rows that a restore may have wiped out: each create, with what
 // the provider knows of its key.
 //
-// Recovery alone would not do, since it may end before the last row is fed. A row that was paid
-// would then be sent again, perhaps past the provider's memory of its key; or it would fail against
-// a balance that is behind, and be paid again by whoever reads the result.
+// Recovery alone would not do, since it may end before the batch is given, or before its last row is
+// fed. A row that was paid could then fail against a balance that is behind, and be paid again by
+// whoever reads the result.
 func (s *Service) askFirst(ctx context.Context, gateway core.Gateway, items []item) ([]core.Command, error) {
 	rows := make([][]core.Command, len(items))
 	lookups, ctx := errgroup.WithContext(ctx)

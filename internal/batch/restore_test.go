@@ -4,11 +4,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/sandbox/books"
 )
 
 // backUp gives a function that ends this world, and opens the backup in recovery at the same provider.
@@ -89,9 +91,11 @@ func TestARowThatFailedForFundsAndWasPaidAnotherWayIsNotPaidAgain(t *testing.T) 
 func TestAHeldBatchOutlastsResumeAndThenPaysTheRest(t *testing.T) {
 	const count = 2*chunkRows + 1
 	w, file := newWorld(t), sellers(count)
+	w.do(core.Pause{}) // so that the backup holds no claim, which would have to lapse
 	w.pay("maio", file)
 	must(w.round(w.ctx))
 	restore := w.backUp()
+	w.resume()
 	must(w.round(w.ctx))
 
 	w = restore()
@@ -115,4 +119,25 @@ func TestInRecoveryARowThatLacksFundsWaitsAndIsNotFailed(t *testing.T) {
 	w.resume()
 	equal(t, w.finish("maio").Succeeded, rows(1))
 	w.paidOnce(1)
+}
+
+func TestARowGivenInRecoveryAndFedAfterItIsNotSentPastTheKeysMemory(t *testing.T) {
+	for name, storedFirst := range map[string]bool{"new to the backup": false, "held": true} {
+		t.Run(name, func(t *testing.T) {
+			forgetful := books.New(books.Options{Traits: books.Traits{KeyMemory: time.Microsecond}})
+			w, file := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), direct.New(forgetful, direct.Options{})), sellers(1)
+			if storedFirst {
+				w.pay("maio", file)
+			}
+			restore := w.backUp()
+			w.pay("maio", file)
+			w.finish("maio")
+
+			w = restore()
+			w.pay("maio", file)
+			w.resume()
+			w.roundsUntil(func() bool { row := w.result("maio")[0]; return row[2] != "PENDING" || row[3] == "review" })
+			w.paidOnce(1)
+		})
+	}
 }

@@ -108,7 +108,7 @@ func (p *batchPay) agree(ctx context.Context, preview payment.BatchPreview) (pay
 	if err != nil {
 		return confirmed, err
 	}
-	confirmed.AfterRestore = preview.AfterRestore || preview.Stored == nil && (told != nil || p.afterRestore)
+	confirmed.AfterRestore = preview.AfterRestore
 	if err := p.unconfirmed(preview, told); err != nil {
 		return confirmed, err
 	}
@@ -144,14 +144,13 @@ func (p *batchPay) unconfirmed(preview payment.BatchPreview, told *batch.Told) e
 		needs = append(needs, "The file resembles a recent batch. If those payments are owed again, pass --allow-look-alike.")
 	}
 	switch {
-	case p.afterRestore:
-	case preview.AfterRestore && (told == nil || !told.Complete || told.Rows != preview.Count):
+	case told != nil && preview.Stored == nil && !preview.Recovering:
+		needs = append(needs, p.result+" shows that this batch has run, but the gateway does not know it. If its database was restored, "+
+			"run `pixonce recover` first. If that run was on another gateway, such as a sandbox, move the file away.")
+	case preview.AfterRestore && !p.afterRestore && (told == nil || !told.Complete || told.Rows != preview.Count):
 		needs = append(needs, "The database was restored. A row that failed in a run which it has forgotten could be paid now, and so twice "+
 			"if you have paid it another way. Name that run's complete result file with --result. If there was no such run, "+
 			"or you have cancelled its failed rows, pass --after-restore.")
-	case !preview.AfterRestore && preview.Stored == nil && told != nil:
-		needs = append(needs, p.result+" shows that this batch has run, but the gateway does not know it. If its database was restored, "+
-			"pass --after-restore. If that run was on another gateway, such as a sandbox, move the file away.")
 	}
 	if len(needs) == 0 {
 		return nil

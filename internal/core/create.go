@@ -14,6 +14,8 @@ type Create struct {
 	Content
 	// Batch names the bulk payout that it belongs to, if any.
 	Batch string
+	// GivenInRecovery makes it count as created in recovery, although that may have ended since.
+	GivenInRecovery bool
 
 	Result   *Operation
 	Replayed bool
@@ -75,6 +77,9 @@ func (c *Create) decide(b *Batch) error {
 		b.post(b.announce(op, nil), op.Account, op.To, op.Amount)
 	default:
 		b.open(op)
+		if c.GivenInRecovery && !b.gateway.Recovering {
+			b.doubtAfterRestore(op, b.gateway.RewoundTo)
+		}
 		b.adopt(op, strays)
 	}
 	return nil

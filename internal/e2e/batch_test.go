@@ -94,6 +94,8 @@ func TestBatchSurvivesAKill(t *testing.T) {
 	if batch.Succeeded.Count != count || strings.Count(result, ";SUCCEEDED;") != count || !strings.Contains(strings.Split(result, "\n")[1], "loja0@") {
 		t.Errorf("the batch is %+v, and its result starts %q", batch, result[:300])
 	}
+	writeFile(t, g.path("forgotten.result.csv"), result)
+	g.batch("pay", "maio.csv", "--name", "forgotten", "--yes", "--allow-look-alike", "--after-restore").exits(1, "pixonce recover")
 	g.batch("get", "maio", "--result", "maio.csv").exits(1, "in the way")
 	g.run("verify").exits(0)
 }

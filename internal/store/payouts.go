@@ -29,6 +29,8 @@ type Payout struct {
 	Epoch int64
 	// AskFirst has the provider asked about each row before it becomes an operation.
 	AskFirst bool
+	// InRecovery marks a batch that was confirmed in recovery, or that a restore held.
+	InRecovery bool
 	// Fed counts the chunks whose operations exist, and Waiting says why the next one's do not.
 	Fed     int64
 	Waiting string
@@ -40,7 +42,7 @@ type Payout struct {
 
 const (
 	payoutTerms    = "seq, name, digest, row_count, total, chunks, created_by, created_at"
-	payoutProgress = "revision, epoch, ask_first, fed, waiting, last_event, succeeded_count, succeeded_total, " +
+	payoutProgress = "revision, epoch, ask_first, in_recovery, fed, waiting, last_event, succeeded_count, succeeded_total, " +
 		"failed_count, failed_total, cancelled_count, cancelled_total, refused_count, refused_total, finished_at"
 )
 
@@ -49,7 +51,7 @@ func (p *Payout) terms() []any {
 }
 
 func (p *Payout) progress() []any {
-	fields := []any{&p.Revision, &p.Epoch, &p.AskFirst, &p.Fed, &p.Waiting, &p.LastEvent}
+	fields := []any{&p.Revision, &p.Epoch, &p.AskFirst, &p.InRecovery, &p.Fed, &p.Waiting, &p.LastEvent}
 	for _, tally := range []*payment.Tally{&p.Succeeded, &p.Failed, &p.Cancelled, &p.Refused} {
 		fields = append(fields, &tally.Count, (*int64)(&tally.Total))
 	}

@@ -12,6 +12,7 @@ CREATE TABLE payouts (
     revision        BIGINT NOT NULL,
     epoch           BIGINT NOT NULL,
     ask_first       BOOLEAN NOT NULL,
+    in_recovery     BOOLEAN NOT NULL,
     fed             BIGINT NOT NULL,
     waiting         TEXT NOT NULL,
     last_event      BIGINT NOT NULL,
