@@ -33,7 +33,7 @@ func TestFirstMinute(t *testing.T) {
 		}
 	}
 	id := listAll[payment.Operation](g, "/v1/operations")[0].ExternalID
-	g.await(id, payment.Succeeded)
+	paid := g.await(id, payment.Succeeded)
 	eventually(t, "the lost reply in the timeline", func() bool {
 		return slices.ContainsFunc(listAll[payment.Step](g, "/v1/operations/"+id+"/timeline"), func(s payment.Step) bool { return s.Type == payment.StepUnclear })
 	})
@@ -45,7 +45,7 @@ func TestFirstMinute(t *testing.T) {
 	g = startSandboxed(t, g.dir)
 	g.must("POST", "/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "{}", nil)
 	g.await("order-1", payment.Succeeded)
-	if moved := g.movements(); len(moved) != 2 || moved[0].Amount != 15000 || moved[1].Amount != 500 {
+	if moved := g.movements(); len(moved) != 2 || moved[0].EndToEndID != paid.EndToEndID || moved[1].Amount != 500 {
 		t.Fatalf("the sandbox moved %+v", moved)
 	}
 	g.run("verify").exits(1, "--database pixonce-sandbox.db")
