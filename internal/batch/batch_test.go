@@ -25,13 +25,13 @@ func TestEachWayThatARowEnds(t *testing.T) {
 		const file = "Repasses\nID;Chave Pix;Valor;Carteira;Descrição\n" +
 			"paid;a@example.com;1,00;ana;=1+1\n\nshort;b@example.com;2,00;ana\nearly;c@example.com;3,00\n" +
 			"taken;d@example.com;4,00\ncopied;e@example.com;5,00\nlate;f@example.com;6,00\n"
-		w.fund("ana", 150)
+		w.fundAna(150)
 		must(w.engine.Cancel(w.ctx, "early"))
 		warnings := w.preview("maio", file).Warnings
 		noted(t, warnings[:1], "R$ 1,50 available and its rows take R$ 3,00", 3)
 		noted(t, warnings[1:], "cancelled", 6)
 		equal(t, w.pay("maio", file), false)
-		equal(t, w.result("maio")[0][3], "not started")
+		equal(t, w.result()[0][3], "not started")
 
 		w.do(core.Pause{})
 		must(w.engine.Withdraw(w.ctx, payment.WithdrawalRequest{ExternalID: "taken", PixKey: "other@example.com", Amount: 7}))
@@ -44,11 +44,11 @@ func TestEachWayThatARowEnds(t *testing.T) {
 			[5]payment.Tally{{}, {Count: 1, Total: 100}, {Count: 1, Total: 200}, {Count: 2, Total: 900}, {Count: 2, Total: 900}})
 
 		var got []string
-		for _, row := range w.result("maio") {
+		for _, row := range w.result() {
 			got = append(got, strings.Join(row[:3], " "))
 		}
 		equal(t, strings.Join(got, ", "), "3 paid SUCCEEDED, 5 short FAILED, 6 early CANCELLED, 7 taken REFUSED, 8 copied REFUSED, 9 late CANCELLED")
-		equal(t, w.result("maio")[0][9], "'=1+1")
+		equal(t, w.result()[0][9], "'=1+1")
 		told := must(ReadResult(w.resultFile("maio")))
 		equal(t, strings.Join(told.Unpaid, " "), "short early late")
 		must(w.engine.Operation(w.ctx, "taken", time.Minute))

@@ -32,7 +32,7 @@ func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
 			restore := w.backUp()
 			// The wallet's funds came after the backup, so the restored balance is behind.
 			const file = "Chave Pix;Valor;Carteira\na@example.com;1,00\nb@example.com;1,00;ana\n"
-			w.fund("ana", 100)
+			w.fundAna(100)
 			w.pay("maio", file)
 			w.finish("maio")
 
@@ -58,7 +58,7 @@ func TestARowThatFailedForFundsAndWasPaidAnotherWayIsNotPaidAgain(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			const file = "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\nb@example.com;1,00;ana\n"
 			w := newWorld(t)
-			w.fund("ana", 100)
+			w.fundAna(100)
 			if storedFirst {
 				w.pay("maio", file)
 			}
@@ -66,12 +66,12 @@ func TestARowThatFailedForFundsAndWasPaidAnotherWayIsNotPaidAgain(t *testing.T) 
 			w.pay("maio", file)
 			equal(t, w.finish("maio").Failed, rows(1))
 			told := must(ReadResult(w.resultFile("maio")))
-			w.fund("ana", 1000)
+			w.fundAna(1000)
 			w.pay("maio-rest", "Chave Pix;Valor;Carteira\nb@example.com;1,00;ana\n")
 			w.finish("maio-rest")
 
 			w = restore()
-			w.fund("ana", 1000) // The backend repeats its top-up, so the row would now have its funds.
+			w.fundAna(1000) // The backend repeats its top-up, so the row would now have its funds.
 			must(w.round(w.ctx))
 			equal(t, must(w.store.Gateway(w.ctx)).LastOperation, 2)
 			if storedFirst {
@@ -115,7 +115,7 @@ func TestInRecoveryARowThatLacksFundsWaitsAndIsNotFailed(t *testing.T) {
 	w.pay("maio", "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\n")
 	must(w.round(w.ctx))
 	equal(t, strings.HasPrefix(w.get("maio").Waiting, "line 2: the gateway is in recovery"), true)
-	w.fund("ana", 100)
+	w.fundAna(100)
 	w.resume()
 	equal(t, w.finish("maio").Succeeded, rows(1))
 	w.paidOnce(1)
@@ -136,7 +136,7 @@ func TestARowGivenInRecoveryAndFedAfterItIsNotSentPastTheKeysMemory(t *testing.T
 			w = restore()
 			w.pay("maio", file)
 			w.resume()
-			w.roundsUntil(func() bool { row := w.result("maio")[0]; return row[2] != "PENDING" || row[3] == "review" })
+			w.roundsUntil(func() bool { row := w.result()[0]; return row[2] != "PENDING" || row[3] == "review" })
 			w.paidOnce(1)
 		})
 	}

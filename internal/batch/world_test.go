@@ -78,8 +78,8 @@ func must[T any](value T, err error) T {
 
 func (w *world) do(command core.Command) { must(0, w.engine.Do(w.ctx, command)) }
 
-func (w *world) fund(wallet string, amount pix.Amount) {
-	must(w.engine.Transfer(w.ctx, payment.TransferRequest{ExternalID: uuid.NewString(), From: payment.Business, To: wallet, Amount: amount}))
+func (w *world) fundAna(amount pix.Amount) {
+	must(w.engine.Transfer(w.ctx, payment.TransferRequest{ExternalID: uuid.NewString(), From: payment.Business, To: "ana", Amount: amount}))
 }
 
 // sellers is a file that pays n sellers R$ 1,00 each.
@@ -135,8 +135,9 @@ func (w *world) resultFile(name string) []byte {
 	return out.Bytes()
 }
 
-func (w *world) result(name string) [][]string {
-	reader := csv.NewReader(bytes.NewReader(w.resultFile(name)))
+// result gives the rows of the batch "maio".
+func (w *world) result() [][]string {
+	reader := csv.NewReader(bytes.NewReader(w.resultFile("maio")))
 	reader.Comma = ';'
 	return must(reader.ReadAll())[1:]
 }

@@ -184,7 +184,7 @@ func TestNoPartEscapesTheLimits(t *testing.T) {
 	book := workbook(t, nil)
 	// What does not compress keeps each of these under the limit on compression.
 	noise := make([]byte, 1<<20)
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	book = withPart(t, book, "xl/media/image1.png", string(noise))
 
 	sheets := `<workbook ` + namespace + `><sheets>` + strings.Repeat("<sheet/>", 600_000) + `</sheets></workbook>`
