@@ -47,7 +47,7 @@ func (c *Cancel) decide(b *Batch) error {
 	case op != nil && (op.Status == payment.Cancelled || op.Status == payment.Failed):
 		c.Result = op
 		return nil
-	case op != nil && op.Status != payment.Pending, op == nil && len(b.straysFor(c.Key, "")) > 0:
+	case op != nil && op.Status != payment.Pending, op == nil && len(b.straysFor(c.Key, &Content{})) > 0:
 		return errTooLate
 	case b.gateway.Recovering && c.answers == nil:
 		c.epoch = b.gateway.Epoch

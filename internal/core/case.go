@@ -28,9 +28,9 @@ type Case struct {
 	ResolvedAt Time
 }
 
-// operationCases are those that an operation's end answers.
+// operationCases are those that an operation's end answers, besides its stuck case.
 var operationCases = []payment.CaseType{
-	payment.CaseStuck, payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
+	payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
 	payment.CaseKeyMemoryPassed, payment.CaseRefundOverCap, payment.CaseUnreadableMessage,
 }
 
@@ -72,6 +72,7 @@ func (b *Batch) closeCase(id uuid.UUID) {
 
 func (b *Batch) closeCasesOf(op *Operation) {
 	if op.HasCases {
+		b.closeCase(b.stuckCase(op))
 		for _, kind := range operationCases {
 			b.closeCase(caseID(kind, op.subject()))
 		}

@@ -51,7 +51,7 @@ func (c *Create) decide(b *Batch) error {
 	}
 
 	// Money that has already moved under this key settles where the operation is bound, and needs no funds.
-	strays := b.straysFor(c.Key, c.Kind)
+	strays := b.straysFor(c.Key, &c.Content)
 	terms, err := c.terms(b, strays)
 	if err != nil {
 		return err
@@ -156,7 +156,10 @@ func (b *Batch) adopt(op *Operation, strays []*Movement) {
 	if len(strays) == 0 {
 		return
 	}
-	op.Acknowledged = true
+	op.Acknowledged, op.WaitingSince = true, b.now
+	if op.Kind == payment.Deposit {
+		op.ExpiresAt = b.now.Add(op.life())
+	}
 	b.record(op, Step{Source: payment.FromGateway, Type: payment.StepAdopted})
 	b.lookUp(op, 0)
 	for _, stray := range strays {

@@ -21,6 +21,8 @@ func (b *Batch) watchHealth(op *Operation, e *evidence) {
 	row := e.at.row
 	failedBefore := row.FailingSince != 0
 	switch {
+	case Failing(e.Outcome) && op.HasCases:
+		// An operation with troubles of its own says nothing about the provider.
 	case Failing(e.Outcome):
 		row.FailingSince = earliest(row.FailingSince, b.now)
 	case e.Outcome != provider.NoSuchKey || !op.Lane.sends(): // lookups may work while every send fails
@@ -35,14 +37,27 @@ func (b *Batch) watchHealth(op *Operation, e *evidence) {
 
 	overdue := op.WaitingSince != 0 && b.now.Sub(max(op.WaitingSince, op.ExpiresAt, row.RecoveredAt)) >= b.rules.StuckAfter
 	down := failedBefore && row.FailingSince != 0
+	// It waited out an outage, and still fails now that others succeed.
+	leftBehind := Failing(e.Outcome) && !down && op.WaitingSince != 0 && row.RecoveredAt.Sub(max(op.WaitingSince, op.ExpiresAt)) >= b.rules.StuckAfter
 	switch {
 	case down && (overdue || b.now.Sub(row.FailingSince) >= b.rules.StuckAfter):
 		b.openProviderCase(row, &row.DownCase, Case{Type: payment.CaseProviderDown, Evidence: e.Detail})
 	case overdue && op.Starved:
 		b.openProviderCase(row, &row.NoBalanceCase, Case{Type: payment.CaseProviderNoBalance, Evidence: e.Detail})
-	case overdue && op.Review == "" && !b.gateway.Recovering:
-		b.raise(op, payment.CaseStuck, e.Detail)
+	case (overdue || leftBehind) && op.Review == "" && !b.gateway.Recovering:
+		op.HasCases, row.FailingSince = true, 0
+		b.openCase(Case{ID: b.stuckCase(op), Type: payment.CaseStuck, Evidence: e.Detail}, op, nil)
 	}
+}
+
+// stuckCase names an operation's current stuck case. One that was dismissed has a successor a day
+// later, since a case is an admin's only way to end an operation.
+func (b *Batch) stuckCase(op *Operation) uuid.UUID {
+	id := caseID(payment.CaseStuck, op.subject())
+	for c := b.cases.get(id); c != nil && c.ResolvedAt != 0 && b.now.Sub(c.ResolvedAt) >= day; c = b.cases.get(id) {
+		id = caseID(payment.CaseStuck, string(id[:]))
+	}
+	return id
 }
 
 func (b *Batch) providerAnswers(row *Provider) {

@@ -59,17 +59,16 @@ func (id MovementID) subject() string { return string(id.EndToEndID) + "/" + str
 
 func (m *Movement) keyed() bool { return m.Key != noKey }
 
-// kind is the kind of operation that makes such a movement. None makes a return that comes in.
-func (m *Movement) kind() payment.Kind {
-	switch {
-	case m.Direction == payment.In && m.Original == "":
-		return payment.Deposit
-	case m.Direction == payment.In:
-		return ""
-	case m.Original == "":
-		return payment.Withdrawal
+// makes reports whether such an operation could be behind a movement. Some providers show a refund
+// without the Pix that it returns.
+func (c *Content) makes(m *Movement) bool {
+	switch c.Kind {
+	case payment.Deposit:
+		return m.Direction == payment.In && m.Original == ""
+	case payment.Withdrawal, payment.Refund:
+		return m.Direction == payment.Out && (m.Original == "" || m.Original == c.Original)
 	default:
-		return payment.Refund
+		return c.Kind == "" // an id that was only cancelled could have been of any kind
 	}
 }
 
@@ -101,12 +100,20 @@ func (b *Batch) indexMovement(m *Movement) {
 	}
 }
 
-// straysFor gives the movements under a key that have no operation: those of one kind, or with no
-// kind, all.
-func (b *Batch) straysFor(key uuid.UUID, kind payment.Kind) []*Movement {
+// setOriginal notes that a movement which was first shown as a plain Pix is a return.
+func (b *Batch) setOriginal(m *Movement, original pix.EndToEndID) {
+	if m.Original == "" && original != "" {
+		m.Original = original
+		b.returns.add(original, m)
+	}
+}
+
+// straysFor gives the movements under a key that have no operation, and that one with this content
+// could have made.
+func (b *Batch) straysFor(key uuid.UUID, content *Content) []*Movement {
 	var strays []*Movement
 	for _, m := range b.strays.get(key) {
-		if m.OperationSeq == 0 && (kind == "" || m.kind() == kind) {
+		if m.OperationSeq == 0 && content.makes(m) {
 			strays = append(strays, m)
 		}
 	}

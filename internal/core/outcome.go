@@ -105,12 +105,16 @@ func (b *Batch) name(op *Operation, seen Movement) bool {
 
 // claimable reports whether an operation may take a movement out of suspense.
 func (b *Batch) claimable(m *Movement, op *Operation) bool {
-	return m.Account == payment.Suspense && m.Amount == op.Amount && m.Original == op.Original &&
-		(m.OperationSeq == 0 || m.OperationSeq == op.Seq) && (!m.keyed() || m.Key == op.Key) && !b.refundedByUs(m)
+	return m.Account == payment.Suspense && op.mayOwn(m) && !b.refundedByUs(m)
+}
+
+func (op *Operation) mayOwn(m *Movement) bool {
+	return m.Amount == op.Amount && op.makes(m) && (m.OperationSeq == 0 || m.OperationSeq == op.Seq) && (!m.keyed() || m.Key == op.Key)
 }
 
 func (b *Batch) attach(op *Operation, m *Movement) {
 	op.EndToEndID = m.EndToEndID
+	b.setOriginal(m, op.Original)
 	m.Key, m.OperationSeq, m.Account, m.Parked = op.Key, op.Seq, op.Account, false
 }
 

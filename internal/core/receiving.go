@@ -16,7 +16,7 @@ func (b *Batch) receiveAll(e *evidence, op *Operation) {
 			// A return that comes under a key is listed inside that key's Pix. The key is not its own.
 			m.Key = noKey
 		}
-		if op != nil && m.keyed() && (op.Preempted || op.Kind == m.kind()) {
+		if op != nil && m.keyed() && (op.Preempted || op.makes(&m)) {
 			b.receive(m, op, e)
 		} else {
 			b.receive(m, nil, e)
@@ -43,11 +43,13 @@ func (b *Batch) receivePayout(e *evidence, op *Operation) {
 // receive books one movement, once. Its switch is the whole procedure for receiving money; what
 // becomes of a return is in returns.go.
 func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
+	held := b.movement(seen.EndToEndID, seen.Direction)
 	var misfit payment.CaseType
 	if op != nil {
-		misfit = op.fits(&seen)
+		if misfit = op.fits(&seen); misfit == "" && held != nil {
+			misfit = op.fits(held) // a sight that masks the payer does not undo one that showed another
+		}
 	}
-	held := b.movement(seen.EndToEndID, seen.Direction)
 	switch {
 	case held != nil && held.Amount != seen.Amount:
 		b.openCase(Case{ID: caseID(payment.CaseAmountConflict, held.subject(), strconv.FormatInt(int64(seen.Amount), 10)),
@@ -92,7 +94,7 @@ func (b *Batch) take(op *Operation, seen Movement) bool {
 // fits gives the way in which a movement is not what an operation asked for, or nothing.
 func (op *Operation) fits(m *Movement) payment.CaseType {
 	switch {
-	case op.Kind != m.kind(), m.Original != op.Original:
+	case !op.makes(m):
 		return m.unmatchedCase()
 	case op.Kind != payment.Deposit:
 		if m.Amount != op.Amount || m.Counterparty != "" && op.Kind == payment.Withdrawal && m.Counterparty != op.PixKey.Value {
@@ -118,11 +120,24 @@ func (op *Operation) whyNot(m *Movement, misfit payment.CaseType) payment.CaseTy
 	}
 }
 
-// learn takes what a second sight of a movement adds: its key and payee, or that it can now be linked.
+// learn takes what a later sight of a movement adds: its key, its other party, or its original.
 func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
-	if op == nil && !held.keyed() && seen.keyed() {
-		held.Key, held.Counterparty = seen.Key, cmp.Or(held.Counterparty, seen.Counterparty)
+	if held.OperationSeq != 0 {
+		return
+	}
+	held.Counterparty = cmp.Or(held.Counterparty, seen.Counterparty)
+	if held.Original == "" && seen.Original != "" {
+		b.setOriginal(held, seen.Original)
+		held.Parked = held.Account == payment.Suspense
+	}
+	switch {
+	case op == nil && !held.keyed() && seen.keyed():
+		held.Key = seen.Key
 		b.strays.add(held.Key, held)
+	case op != nil && op.whyNot(held, "") == payment.CasePaidAfterFailed && held.Account == payment.Suspense && b.leftInSuspense(held) > 0:
+		b.closePlacement(held)
+		held.Key, held.OperationSeq, held.Parked, held.Placement = op.Key, op.Seq, false, payment.CasePaidAfterFailed
+		b.openCase(Case{ID: caseID(held.Placement, held.subject()), Type: held.Placement}, op, held)
 	}
 	if held.Parked {
 		b.linkReturns(b.originalOf(held))

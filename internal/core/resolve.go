@@ -95,11 +95,17 @@ func (c *Resolve) plan(b *Batch, found *Case) (func(), error) {
 }
 
 func (b *Batch) declarePaid(op *Operation, id MovementID) (func(), error) {
-	if held := b.movement(id.EndToEndID, id.Direction); held != nil && !b.claimable(held, op) {
+	held := b.movement(id.EndToEndID, id.Direction)
+	// A payment that was booked to a wallet before its operation came must not leave that operation failed.
+	misplaced := held != nil && held.Account != payment.Suspense && op.paysOut() && op.mayOwn(held) && len(b.returnsOf(held)) == 0
+	if held != nil && !misplaced && !b.claimable(held, op) {
 		return nil, payment.Errorf(payment.Conflict,
 			"that Pix is already booked to something else, or has another amount; if it is in suspense, resolve this as not_paid and assign it")
 	}
 	return func() {
+		if misplaced {
+			b.unassign(held)
+		}
 		b.record(op, Step{Source: payment.FromAdmin, Type: payment.StepPaid})
 		b.settle(op, Movement{MovementID: id, Amount: op.Amount, Original: op.Original, ProviderSeq: op.ProviderSeq, Provider: op.Provider})
 	}, nil
@@ -115,12 +121,21 @@ func (b *Batch) declareNotPaid(op *Operation) (func(), error) {
 	}, nil
 }
 
+// unassign gives a payment's amount back to the account that was debited for it.
+func (b *Batch) unassign(m *Movement) {
+	debited := m.Account
+	m.Account = payment.Suspense
+	b.post(b.emit(factID("unassigned", m.subject()), payment.PixUnmatched, nil, m, nil), payment.Suspense, debited, m.Amount)
+}
+
 // assign moves what is left of a movement out of suspense.
 func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
 	left := b.leftInSuspense(m)
 	switch {
 	case m.Account != payment.Suspense || left <= 0:
 		return nil, payment.Errorf(payment.Conflict, "nothing of that Pix is left in suspense")
+	case b.gateway.Recovering && m.Direction == payment.Out && m.OperationSeq == 0:
+		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
 	case m.Reserved > 0:
 		return nil, payment.Errorf(payment.Conflict, "a refund of that Pix is open; wait until it ends")
 	case m.Parked && b.mayBeOpenRefund(m):

@@ -106,6 +106,9 @@ func (b *Batch) leftInSuspense(m *Movement) pix.Amount {
 // leftToRefund counts parked returns and open refunds once, since they may be the same money.
 func (b *Batch) leftToRefund(original *Movement) pix.Amount {
 	applied, parked := b.returned(original)
+	if b.gateway.Recovering {
+		parked = 0 // it may be the very refund that is being repeated
+	}
 	return original.Amount - applied - max(original.Reserved, parked)
 }
 
@@ -131,7 +134,7 @@ func (b *Batch) refundable(id pix.EndToEndID) (*Movement, error) {
 	switch {
 	case original != nil && original.Original != "":
 		return nil, payment.Invalid("endToEndId", "names a return, which cannot be refunded")
-	case b.gateway.Recovering && (original == nil || original.keyed() && original.OperationSeq == 0 && original.Account == payment.Suspense):
+	case b.gateway.Recovering && (original == nil || original.keyed() && original.Account == payment.Suspense && b.operation(original.Key) == nil):
 		// Its deposit may be about to be repeated, and the refund must then come from that wallet.
 		return nil, payment.Errorf(payment.Unavailable, "the gateway is in recovery, and has not credited that Pix again yet; repeat the request later")
 	case original == nil:

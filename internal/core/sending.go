@@ -147,10 +147,8 @@ func (b *Batch) paid(op *Operation, e *evidence) {
 // revisit takes evidence about an operation that has ended. It changes no final status.
 func (b *Batch) revisit(op *Operation, e *evidence, seen payment.StepType) {
 	const lookupTries = 10
+	b.receivePayout(e, op)
 	switch {
-	case seen == payment.StepPaid:
-		b.receivePayout(e, op)
-
 	case seen == payment.StepFailed && op.Status == payment.Succeeded:
 		b.raise(op, payment.CaseFailedAfterPaid, describe(e.Observation))
 
@@ -161,7 +159,7 @@ func (b *Batch) revisit(op *Operation, e *evidence, seen payment.StepType) {
 		op.Waits = 0
 		b.lookUp(op, 0)
 
-	case e.answersLookup() && Failing(e.Outcome) && op.Waits < lookupTries:
+	case e.answersLookup() && op.Waits < lookupTries && (Failing(e.Outcome) || op.paysOut() && op.awaitsMovement()):
 		b.lookUp(op, b.backoff(op, e.RetryAfter))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -26,7 +27,10 @@ type line struct {
 	core.Policy
 	adapter     provider.Adapter
 	concurrency int
-	limiter     *rate.Limiter
+	// limiter counts all calls. aside keeps those made outside the dispatcher to half of them.
+	limiter, aside *rate.Limiter
+	// askedUntil is the end of the wait that the provider last asked for, in Unix nanoseconds.
+	askedUntil atomic.Int64
 
 	// The committer alone uses these.
 	inFlight    int
@@ -46,6 +50,7 @@ func newLine(p Provider) *line {
 	if perSecond := cmp.Or(p.RateLimit, l.RateLimit); perSecond > 0 {
 		// The burst covers the wait between two looks at what is due, and no more.
 		l.limiter = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(perSecond*longestTick.Seconds()))+1)
+		l.aside = rate.NewLimiter(rate.Limit(perSecond/2), 1)
 	}
 	return l
 }
@@ -111,6 +116,9 @@ func (e *Engine) call(ctx context.Context, l *line, send bool, order provider.Or
 	defer cancel()
 	began := time.Now()
 	seen := Place(ctx, l.adapter, send, order)
+	if seen.Outcome == provider.Unavailable && seen.RetryAfter > 0 {
+		l.askedUntil.Store(time.Now().Add(min(seen.RetryAfter, core.LongestRetryAfter)).UnixNano())
+	}
 	if e.meter != nil {
 		e.meter.Called(l.Name, send, seen.Outcome, time.Since(began))
 	}
@@ -138,7 +146,22 @@ func (e *Engine) Adapter(name string) provider.Adapter {
 // dispatcher uses it before each call.
 func (e *Engine) Pace(ctx context.Context, name string) error {
 	l, err := e.line(name)
-	if err != nil || l.limiter == nil {
+	if err != nil {
+		return err
+	}
+	if wait := time.Until(time.Unix(0, l.askedUntil.Load())); wait > l.Timeout {
+		return unavailable("the provider has asked us to wait", nil)
+	} else if wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if l.limiter == nil {
+		return nil
+	}
+	if err := l.aside.Wait(ctx); err != nil {
 		return err
 	}
 	return l.limiter.Wait(ctx)

@@ -298,3 +298,72 @@ func TestALaterCreateAdoptsWhatMovedUnderItsKey(t *testing.T) {
 	w.sent(0)
 	w.cases(payment.CaseUnrequestedReturn)
 }
+
+func under(key uuid.UUID, m provider.Movement) provider.Observation {
+	seen := moved(m)
+	seen.Key = key
+	return seen
+}
+
+func TestASightThatMasksThePayerDoesNotUndoOneThatShowedAnother(t *testing.T) {
+	masked := provider.Movement{EndToEndID: "E1", Direction: payment.In, Amount: 100}
+	shown := masked
+	shown.Payer = "12345678909"
+	for name, first := range map[string][]provider.Observation{"first under the key": nil, "first with no key": {moved(masked)}} {
+		t.Run(name, func(t *testing.T) {
+			w := charged(t)
+			w.hear(append(first, under(w.key("d"), shown), under(w.key("d"), masked))...)
+			w.has("ana", 0, 0)
+			w.has(payment.Suspense, 100, 0)
+		})
+	}
+}
+
+func TestAReturnFirstShownAsAPlainPixIsLinkedLater(t *testing.T) {
+	t.Run("our refund", func(t *testing.T) {
+		w := newWorld(t, books.Traits{})
+		original := w.deposit("d", 100)
+		w.refund("r", original, 40)
+		w.adapter.Script(direct.Send, direct.LostReply)
+		w.step()
+		w.hear(moved(provider.Movement{EndToEndID: w.books.Returns(original)[0].EndToEndID, Direction: payment.Out, Amount: 40}))
+		w.settle()
+		w.is("r", "SUCCEEDED")
+		w.has("ana", 60, 0)
+		w.cases()
+		w.fund("ana", 100)
+		w.refund("over", original, 61)
+		w.is("over", "FAILED")
+	})
+	t.Run("a fraud claim", func(t *testing.T) {
+		w := newWorld(t, books.Traits{})
+		original := w.deposit("d", 100)
+		w.hear(moved(provider.Movement{EndToEndID: must(w.books.Return(original, 0)).EndToEndID, Direction: payment.Out, Amount: 100}))
+		w.webhooks()
+		w.has("ana", 0, 0)
+		w.has(payment.Suspense, 0, 0)
+		w.cases(payment.CaseUnrequestedReturn)
+	})
+}
+
+func TestADepositThatAdoptsAMisfitStillExpires(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	w.hear(under(w.key("d"), provider.Movement{EndToEndID: "E1", Direction: payment.In, Amount: 7}))
+	w.charge(payment.DepositRequest{ExternalID: "d", Amount: 100, Wallet: "ana"})
+	w.run(2 * time.Hour)
+	w.is("d", "EXPIRED")
+}
+
+func TestAPayoutAssignedBeforeItsOperationCameCanStillBeDeclaredPaid(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	w.fund("ana", 100)
+	paid := must(w.books.Place(books.Order{Kind: books.Payout, Key: w.key("w").String(), Amount: 100, PixKey: payee}, books.Pay))
+	w.webhooks()
+	check(w.resolve(w.cases(payment.CaseUnmatchedPayout)[0], payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}))
+	w.withdraw("w", 100)
+	check(w.resolve(w.cases(payment.CaseRecordMismatch)[0], payment.ResolveRequest{Action: payment.Paid, EndToEndID: paid.EndToEndID}))
+	w.is("w", "SUCCEEDED")
+	w.has("ana", 0, 0)
+	w.has(payment.Suspense, 0, 0)
+	w.sent(0)
+}

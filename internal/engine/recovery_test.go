@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
@@ -139,4 +142,55 @@ func TestASendInFlightAtTheRestoreIsNeverFailed(t *testing.T) {
 	w.settle()
 	w.is("w", "SUCCEEDED")
 	w.paidOut(1)
+}
+
+func TestInRecoveryAPayoutWaitsForItsOperationAndIsNotAssigned(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	w.fund("ana", 100)
+	restore := w.backUp()
+	w.withdraw("w", 100)
+	w.step()
+	restore()
+	w.reconcile()
+	refused(t, w.resolve(w.cases(payment.CaseUnmatchedPayout)[0], payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}), payment.Conflict)
+	w.withdraw("w", 100)
+	w.is("w", "SUCCEEDED")
+	w.cases()
+}
+
+func TestAPaidRefundCanBeRepeatedHoweverItsReturnWasFound(t *testing.T) {
+	for name, find := range map[string]func(w *world, r books.Movement){
+		"listed": func(w *world, _ books.Movement) { w.reconcile() },
+		"with no key": func(w *world, r books.Movement) {
+			w.hear(moved(provider.Movement{EndToEndID: r.EndToEndID, Direction: payment.Out, Amount: r.Amount, Original: r.Original}))
+		},
+		"with no original": func(w *world, r books.Movement) {
+			w.hear(w.record("r", provider.Record{Kind: payment.Refund, State: provider.Paid, Amount: r.Amount, EndToEndID: r.EndToEndID}))
+		},
+	} {
+		for _, amount := range []pix.Amount{100, 7} {
+			t.Run(fmt.Sprint(name, ", of a Pix of ", amount.Decimal()), func(t *testing.T) {
+				w := newWorld(t, books.Traits{})
+				restore := w.backUp()
+				deposit := payment.DepositRequest{ExternalID: "d", Amount: 100, Wallet: "ana"}
+				w.charge(deposit)
+				w.step()
+				original := w.pay("d", books.Payment{Amount: amount}).EndToEndID
+				w.webhooks()
+				w.refund("r", original, amount)
+				w.step()
+
+				restore()
+				find(w, w.books.Returns(original)[0])
+				w.charge(deposit)
+				w.settle()
+				w.refund("r", original, amount)
+				w.settle()
+				w.is("r", "SUCCEEDED")
+				w.has("ana", 0, 0)
+				w.has(payment.Suspense, 0, 0)
+				w.cases()
+			})
+		}
+	}
 }

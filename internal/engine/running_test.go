@@ -157,7 +157,9 @@ func TestRetryAfterPausesTheWholeProvider(t *testing.T) {
 		adapter := &rateLimited{Adapter: direct.New(books.New(books.Options{}), direct.Options{})}
 		w, _ := running(t, engine.Provider{Adapter: adapter, Concurrency: 1}, nil)
 		w.payOut(10)
-		time.Sleep(29 * time.Second)
+		time.Sleep(time.Second)
+		refused(t, w.Pace(w.ctx, "main"), payment.Unavailable)
+		time.Sleep(28 * time.Second)
 		if got := adapter.calls.Load(); got != 1 {
 			t.Fatalf("%d calls within the Retry-After", got)
 		}
@@ -318,4 +320,22 @@ func TestTheProviderPaysOnAWarmConnectionAndGoesAway(t *testing.T) {
 	w.await("w")
 	w.is("w", "SUCCEEDED")
 	w.paidOut(2)
+}
+
+func TestWorkOutsideTheDispatcherLeavesPaymentsHalfTheRateLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{RateLimit: 10}, nil)
+		for range 8 {
+			go func() {
+				for w.ctx.Err() == nil {
+					w.Lookup(w.ctx, "main", provider.Order{Kind: payment.Withdrawal})
+				}
+			}()
+		}
+		w.payOut(200)
+		time.Sleep(10 * time.Second)
+		if sends, lookups := w.adapter.Calls(direct.Send), w.adapter.Calls(direct.Lookup); sends < 45 || lookups < 45 || sends+lookups > 105 {
+			t.Fatalf("%d sends and %d lookups in ten seconds, at 10 a second", sends, lookups)
+		}
+	})
 }

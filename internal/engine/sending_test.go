@@ -390,3 +390,63 @@ func TestWaitsDoubleUpToThirtyIntervalsAndHonourRetryAfter(t *testing.T) {
 		t.Fatalf("waited %s after a Retry-After", got)
 	}
 }
+
+func TestAPayoutWithNoNameIsAskedAboutUntilItHasOne(t *testing.T) {
+	w := funded(t, books.Traits{})
+	for range 4 {
+		w.wait(time.Minute)
+		call := w.claim()[0]
+		seen := w.call(call)
+		seen.Record.EndToEndID = ""
+		w.do(call.Result(seen))
+	}
+	w.settle()
+	if w.get("w").EndToEndID == "" {
+		t.Fatal("it was never named")
+	}
+}
+
+func TestAPayoutSeenFirstWithNoKeyStillContradictsAFailure(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.hear(w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Failed}),
+		moved(provider.Movement{EndToEndID: "E1", Direction: payment.Out, Amount: 100}),
+		w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Paid, EndToEndID: "E1"}))
+	w.cases(payment.CasePaidAfterFailed)
+	w.has(payment.Suspense, -100, 0)
+}
+
+func TestOneUnanswerableOperationGetsACaseOfItsOwn(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.fund("ana", 100)
+	for minute := range 240 {
+		if minute%40 == 39 {
+			w.withdraw(fmt.Sprint("other", minute), 1)
+		}
+		for _, c := range w.claim() {
+			var seen provider.Observation
+			if c.Order.Key != w.key("w") {
+				seen = w.call(c)
+			}
+			w.do(c.Result(seen))
+		}
+		w.wait(time.Minute)
+	}
+	w.cases(payment.CaseStuck)
+	w.events(payment.CaseOpened, 2) // until another payment went through, it did look like an outage
+}
+
+func TestADismissedStuckCaseReturnsADayLater(t *testing.T) {
+	w := funded(t, books.Traits{})
+	w.adapter.Script(direct.Send, direct.Pending)
+	for range 2 {
+		w.run(2 * time.Hour)
+		check(w.resolve(w.cases(payment.CaseStuck)[0], payment.ResolveRequest{Action: payment.Dismiss}))
+		w.run(23 * time.Hour)
+		w.cases()
+	}
+	w.run(2 * time.Hour)
+	w.cases(payment.CaseStuck)
+	w.adapter.Heal()
+	w.settle()
+	w.cases()
+}

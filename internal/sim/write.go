@@ -93,6 +93,9 @@ func (d *database) indexDue(op *core.Operation, wasDue bool) {
 func (d *database) writeMovements(written core.Written[core.Movement]) {
 	indexKey := func(m *core.Movement) {
 		constrain(m.Reserved >= 0, "movements.reserved >= 0", m)
+		if m.Original != "" && !slices.Contains(d.byOriginal[m.Original], m.Seq) {
+			d.byOriginal[m.Original] = append(d.byOriginal[m.Original], m.Seq)
+		}
 		if m.Key != uuid.Nil && m.OperationSeq == 0 && !slices.Contains(d.byMovementKey[m.Key], m.Seq) {
 			d.byMovementKey[m.Key] = append(d.byMovementKey[m.Key], m.Seq)
 		}
@@ -100,7 +103,7 @@ func (d *database) writeMovements(written core.Written[core.Movement]) {
 	for _, m := range written.Updated {
 		stored := row(d.movements, m.Seq)
 		stored.Key, stored.OperationSeq, stored.Account, stored.Counterparty = m.Key, m.OperationSeq, m.Account, m.Counterparty
-		stored.Reserved, stored.Parked, stored.Placement = m.Reserved, m.Parked, m.Placement
+		stored.Reserved, stored.Parked, stored.Placement, stored.Original = m.Reserved, m.Parked, m.Placement, m.Original
 		kept(stored, m)
 		indexKey(m)
 	}
@@ -109,9 +112,6 @@ func (d *database) writeMovements(written core.Written[core.Movement]) {
 		constrain(m.Amount > 0, "movements.amount > 0", m)
 		insert(&d.movements, m.Seq, m)
 		d.byMovement[m.MovementID] = m.Seq
-		if m.Original != "" {
-			d.byOriginal[m.Original] = append(d.byOriginal[m.Original], m.Seq)
-		}
 		indexKey(m)
 	}
 }

@@ -148,7 +148,6 @@ func movementFacts(f fields, r *core.Movement) fields {
 		field{"end_to_end_id", (*string)(&r.EndToEndID)},
 		field{"direction", (*string)(&r.Direction)},
 		field{"amount", (*int64)(&r.Amount)},
-		field{"original", (*string)(&r.Original)},
 		field{"provider_seq", &r.ProviderSeq},
 		field{"provider", &r.Provider},
 		field{"moved_at", (*int64)(&r.MovedAt)},
@@ -162,6 +161,7 @@ func movementPlace(f fields, r *core.Movement) fields {
 		field{"account", &r.Account},
 		field{"reserved", (*int64)(&r.Reserved)},
 		field{"parked", &r.Parked},
+		field{"original", (*string)(&r.Original)},
 		field{"counterparty", &r.Counterparty},
 		field{"placement", (*string)(&r.Placement)},
 	)
