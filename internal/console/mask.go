@@ -30,7 +30,7 @@ func maskParty(party string) string {
 }
 
 // personal matches what may be an e-mail address, a phone with its country code, a CNPJ or a CPF.
-var personal = regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)+|\+55\d{10,11}\b|\b\d\d\.?\d{3}\.?\d{3}/?\d{4}-?\d\d\b|\b\d{3}\.?\d{3}\.?\d{3}-?\d\d\b`)
+var personal = regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)+|\+55\d{10,11}|\d\d\.\d{3}\.\d{3}/\d{4}-\d\d|\d{3}\.?\d{3}\.?\d{3}-\d\d|\d+`)
 
 // maskText masks the tax ids and Pix keys that someone wrote into free text.
 func maskText(text string) string {
@@ -44,8 +44,8 @@ func maskText(text string) string {
 
 // maskAbout also masks an operation's own key, which may have no telling form.
 func maskAbout(op payment.Operation, text string) string {
-	if op.PixKey != "" {
-		text = strings.ReplaceAll(text, op.PixKey, keyOf(op).Masked())
+	if text = maskText(text); op.PixKey == "" {
+		return text
 	}
-	return maskText(text)
+	return strings.ReplaceAll(text, strings.TrimPrefix(op.PixKey, "+55"), keyOf(op).Masked())
 }

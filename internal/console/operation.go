@@ -73,7 +73,7 @@ func (c *console) showOperation(v *visit, reveal bool) error {
 	if err != nil {
 		return err
 	}
-	shown.Answer, shown.Story = v.answer(op), v.tell(op, opening, ending, shown.Events)
+	shown.Answer, shown.Story = v.answer(op, &shown), v.tell(op, opening, ending, shown.Events)
 	if awaitsPayer(shown.Operation) {
 		if shown.QR, err = drawQR(op.BRCode); err != nil {
 			return err

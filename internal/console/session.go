@@ -123,7 +123,7 @@ func (c *console) begin(v *visit, key string) error {
 	if err := c.store.OpenSession(v.Context(), fresh.hash(), who.KeyID, now, now.Add(sessionLife)); err != nil {
 		return err
 	}
-	if err := c.Keys.Audit(v.Context(), who.String(), "console.signin", "", string(who.Role)); err != nil {
+	if err := c.Keys.Audit(v.Context(), who.String(), "console.signin", "", ""); err != nil {
 		return err
 	}
 	v.setCookie(sessionCookie, string(fresh), sessionLife)

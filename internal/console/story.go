@@ -6,6 +6,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 )
 
 // longestRound is the most steps that repeat together: send, hear a refusal, look up.
@@ -20,8 +21,29 @@ type line struct {
 	Note, Code, Detail string
 }
 
-// answer says in a sentence or two where the money is.
-func (l language) answer(op *core.Operation) string {
+// answer says where the money is. A status alone can mislead: money may since have come back, or
+// have moved for an operation that failed.
+func (l language) answer(op *core.Operation, related *operationView) string {
+	answer := l.status(op)
+	var returned pix.Amount
+	for _, m := range related.Movements {
+		if m.Original == op.EndToEndID {
+			returned += m.Amount
+		}
+	}
+	if returned > 0 {
+		answer += " " + l.say("answer.returned", returned)
+	}
+	open := slices.ContainsFunc(related.Cases, func(c payment.Case) bool { return c.Resolution == nil })
+	if slices.ContainsFunc(related.Events, func(e payment.Event) bool { return e.Type == payment.PixUnmatched }) {
+		answer += " " + l.say("answer.suspense")
+	} else if open && op.Status != payment.Pending {
+		answer += " " + l.say("answer.open_case")
+	}
+	return answer
+}
+
+func (l language) status(op *core.Operation) string {
 	switch {
 	case op.Status == payment.Failed:
 		return l.term("failure", op.Failure) + " " + l.term("answer", op.Status)
@@ -120,7 +142,7 @@ func (l language) tellEvent(event payment.Event) line {
 	case event.Case != nil:
 		told.Text += ": " + l.term("case_type", event.Case.Type)
 	case event.Movement != nil:
-		told.Note = l.say("story.booked", event.Movement.Amount, event.Movement.Wallet)
+		told.Note = l.say("story."+string(event.Movement.Direction), event.Movement.Amount, event.Movement.Wallet)
 	}
 	switch event.Type {
 	case payment.EventType(event.Operation.Kind) + ".succeeded":

@@ -66,7 +66,7 @@ func TestEveryPage(t *testing.T) {
 		for _, stop := range stops {
 			if stop.name == "resume" {
 				check(r.engine.Do(t.Context(), core.Recover{}))
-				must(r.Withdraw(t.Context(), payment.WithdrawalRequest{ExternalID: "after-restore", Amount: 7350, PixKey: biasMail}))
+				must(r.Withdraw(t.Context(), payment.WithdrawalRequest{ExternalID: fmt.Sprint("late-", s.language, s.width), Amount: 7350, PixKey: biasMail}))
 			}
 			b.open(stop.path)
 			if evaluate[bool](b, "document.querySelector('[role=alert]') !== null") != (stop.name == "error") {
