@@ -119,7 +119,7 @@ func New(config Config) (*Adapter, error) {
 func (a *Adapter) Traits() provider.Traits {
 	client := a.api.Client
 	traits := provider.Traits{
-		Account:     "efi:" + client.Host() + ":" + a.clientID,
+		Account:     "efi:" + client.Site() + ":" + a.clientID,
 		KeyMemory:   24 * time.Hour,
 		Refunds:     true,
 		ChecksPayee: true,

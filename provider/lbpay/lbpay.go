@@ -96,7 +96,7 @@ func tokenRequest(config Config) *wire.Request {
 // Traits implements provider.Adapter.
 func (a *Adapter) Traits() provider.Traits {
 	return provider.Traits{
-		Account:        "lbpay:" + a.client.Host() + ":" + a.config.ClientID,
+		Account:        "lbpay:" + a.client.Site() + ":" + a.config.ClientID,
 		Live:           !a.client.Loopback() && a.client.Host() != sandboxHost,
 		Assumed:        true,
 		KeyMemory:      keyMemory,

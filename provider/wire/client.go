@@ -140,6 +140,9 @@ func newTransport(config Config) *http.Transport {
 // Host is the provider's host name, in lower case and without a port.
 func (c *Client) Host() string { return c.base.Hostname() }
 
+// Site is Host with any port but HTTPS's own. Two sandboxes on one machine are two accounts.
+func (c *Client) Site() string { return strings.TrimSuffix(c.base.Host, ":443") }
+
 // Loopback reports whether the provider is on this machine, and so is a sandbox.
 func (c *Client) Loopback() bool { return isLoopback(c.Host()) }
 

@@ -251,3 +251,14 @@ func BenchmarkDo(b *testing.B) {
 		mustDo(b, client, pay)
 	}
 }
+
+func TestASiteIsItsHostAndAnyUnusualPort(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://API.example.com": "api.example.com", "https://api.example.com:443/": "api.example.com",
+		"http://127.0.0.1:9001": "127.0.0.1:9001", "http://127.0.0.1:9002": "127.0.0.1:9002",
+	} {
+		if client, err := wire.New(wire.Config{URL: url}); err != nil || client.Site() != want {
+			t.Errorf("%s: got %v, %v", url, client, err)
+		}
+	}
+}

@@ -105,7 +105,7 @@ func New(config Config) (*Adapter, error) {
 // Traits implements provider.Adapter. Woovi does not say whether a failed payment frees its key.
 func (a *Adapter) Traits() provider.Traits {
 	return provider.Traits{
-		Account:     "woovi:" + a.client.Host() + ":" + a.config.AccountID,
+		Account:     "woovi:" + a.client.Site() + ":" + a.config.AccountID,
 		Live:        !a.client.Loopback() && a.client.Host() != sandboxHost,
 		KeyMemory:   keyMemory,
 		Refunds:     true,
