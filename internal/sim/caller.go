@@ -124,8 +124,13 @@ func (w *world) siteHolding(id pix.EndToEndID) *site {
 // create repeats a request, with the same id, until it is stored.
 func (w *world) create(r *request) {
 	w.createOnce(r, func(stored bool) {
-		if !stored {
-			w.after(10*time.Second, func() { w.create(r) })
+		again := func() { w.after(10*time.Second, func() { w.create(r) }) }
+		switch {
+		case stored:
+		case w.recovery != nil:
+			again()
+		default:
+			w.reconcileAll(w.sites, again) // it refunds a Pix that a restore lost and only the lists show
 		}
 	})
 }
