@@ -13,8 +13,8 @@ import (
 const (
 	// run is how many operations share the first column of the search indexes.
 	run = 4096
-	// maxScanned bounds the rows that one page may pass over where no index serves its filter.
-	maxScanned = 64 * run
+	// maxScanned ends a page once it has passed over this many rows, where no index serves its filter.
+	maxScanned = 8 * run
 )
 
 // Operations gives up to limit operations that match a filter, newest first, before a number (or
@@ -100,8 +100,20 @@ type search struct {
 	indexed bool
 }
 
+// mayBeAt spares loading most rows that are not at a stage. Operation.Stage has the last word.
+var mayBeAt = map[payment.Stage]string{
+	payment.StageReview:     "review <> ''",
+	payment.StageSending:    "sending",
+	payment.StageProcessing: "acknowledged",
+	payment.StageUnknown:    "NOT acknowledged AND (in_doubt > 0 OR refused)",
+	payment.StageQueued:     "NOT acknowledged AND in_doubt = 0",
+}
+
 func newSearch(f payment.Filter) *search {
 	q := &search{}
+	if condition, ok := mayBeAt[f.Stage]; ok {
+		q.conditions = append(q.conditions, condition)
+	}
 	if f.Stage != "" && f.Status == "" {
 		f.Status = payment.Pending
 	}

@@ -93,6 +93,7 @@ func matches(f payment.Filter, op *core.Operation) bool {
 
 var filters = []payment.Filter{
 	{Kind: payment.Transfer}, {Kind: payment.Refund}, {Status: payment.Pending}, {Status: payment.Failed}, {Stage: payment.StageProcessing},
+	{Stage: payment.StageQueued}, {Stage: payment.StageSending}, {Stage: payment.StageUnknown}, {Stage: payment.StageReview},
 	{Stage: payment.StageQueued, Status: payment.Failed}, {Provider: "other"}, {Batch: "march"}, {Wallet: "wallet100"}, {Wallet: "nobody"}, {Party: "key7"},
 	{Wallet: "wallet100", Party: "key7"}, {Wallet: "wallet100", Kind: payment.Transfer, Status: payment.Succeeded, Provider: "other"},
 	{From: time.UnixMicro(3700)}, {To: time.UnixMicro(1100)}, {From: time.UnixMicro(2300), To: time.UnixMicro(2400), Status: payment.Succeeded},
