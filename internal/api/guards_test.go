@@ -10,6 +10,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -145,7 +146,7 @@ func TestLogsAndMetricsHoldOnlyPatterns(t *testing.T) {
 }
 
 func TestPanicIsA500ThatTellsNothing(t *testing.T) {
-	var logs lockedBuffer
+	var logs logtest.Buffer
 	s := New(Config{Logger: slog.New(slog.NewTextHandler(&logs, nil))}).(*server)
 	recorder := httptest.NewRecorder()
 	s.serve("GET /x", &route{open: true, handle: func(*call) (any, error) { panic(payee) }}, recorder, httptest.NewRequest("GET", "/x", nil))

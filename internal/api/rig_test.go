@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -24,6 +23,7 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/provider"
@@ -49,8 +49,8 @@ type rig struct {
 	writer   *gate
 	server   *httptest.Server
 	secrets  map[access.Role]string
-	logs     lockedBuffer
-	observed lockedBuffer
+	logs     logtest.Buffer
+	observed logtest.Buffer
 }
 
 // hooked pays through the sandbox's books, and takes LB Pay's webhooks.
@@ -247,23 +247,6 @@ func (r *rig) until(condition func() bool) {
 			r.Fatal("the condition never held")
 		}
 	}
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }
 
 func must[T any](value T, err error) T {

@@ -1,7 +1,6 @@
 package push
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -32,7 +32,7 @@ const (
 type node struct {
 	*Pusher
 	t    testing.TB
-	logs lockedBuffer
+	logs logtest.Buffer
 	stop func()
 }
 
@@ -170,23 +170,6 @@ func eventually(t testing.TB, what string, holds func() bool) {
 			t.Fatal("gave up waiting for " + what)
 		}
 	}
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }
 
 func must[T any](value T, err error) T {
