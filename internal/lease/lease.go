@@ -32,14 +32,15 @@ func Hold(ctx context.Context, s *store.Store, name string, term time.Duration, 
 			}
 		}
 	})
-	err = work(working)
-	stop()
-	renewal.Wait()
-
-	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = s.DropLease(leaving, name, holder) // or else it runs out
-	return true, err
+	// Deferred, so that work which panics does not leave its lease renewed for ever.
+	defer func() {
+		stop()
+		renewal.Wait()
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = s.DropLease(leaving, name, holder) // or else it runs out
+	}()
+	return true, work(working)
 }
 
 // Sleep waits, and reports false if the context ended first.

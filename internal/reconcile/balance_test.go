@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/payment"
@@ -119,5 +121,47 @@ func TestABalanceThatCannotBeReadLeavesTheRunIncomplete(t *testing.T) {
 	w.Script(direct.Balance, direct.ErrorBefore, direct.ErrorBefore, direct.ErrorBefore)
 	if report := w.run(); report.Clean() || report.Balance != nil || report.RepairCount != 1 {
 		t.Error(report.Text())
+	}
+}
+
+func TestAKeyThatIsNeverAnsweredHidesNoDriftAndMakesNone(t *testing.T) {
+	charge := func(w *world) payment.Operation { return w.charge(500) }
+	for name, open := range map[string]func(*world) payment.Operation{
+		"unpaid charge": charge,
+		"paid charge": func(w *world) payment.Operation {
+			op := charge(w)
+			w.pay(op)
+			return op
+		},
+		"payout in progress": func(w *world) payment.Operation {
+			w.Script(direct.Send, direct.Pending)
+			return w.withdraw(500)
+		},
+		"paid payout": func(w *world) payment.Operation {
+			w.Script(direct.Send, direct.LostReply)
+			return w.withdraw(500)
+		},
+		"ended payout": func(w *world) payment.Operation { return w.withdraw(500) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lookups)
+			w.deaf = open(w).ProviderKey
+			expect := func(differences int) {
+				t.Helper()
+				w.scheduled()
+				w.wait(5 * time.Minute)
+				if report := w.scheduled(); report.Complete || report.Balance == nil || report.DifferenceCount != differences {
+					t.Fatalf("want %d differences, got:\n%s", differences, report.Text())
+				}
+			}
+			expect(0)
+			must(w.books.ChargeFee(2000))
+			expect(1)
+
+			w.deaf = uuid.Nil
+			w.Heal()
+			w.run()
+			w.expect(w.run(), "balance_drift -2000")
+		})
 	}
 }

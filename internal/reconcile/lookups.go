@@ -75,7 +75,7 @@ func (r *run) lookUp(ctx context.Context, operations []core.Operation, judged fu
 		var absences []core.Command
 		for i := range part {
 			op, seen := &part[i], &answers[i]
-			if !r.answered(seen) {
+			if !r.answered(op, seen) {
 				continue
 			}
 			if seen.Outcome != provider.NoSuchKey {
@@ -131,10 +131,14 @@ func isAnswer(seen *provider.Observation) bool {
 }
 
 // answered keeps count of the lookups that fail.
-func (r *run) answered(seen *provider.Observation) bool {
+func (r *run) answered(op *core.Operation, seen *provider.Observation) bool {
 	if isAnswer(seen) {
 		r.streak = 0
+		delete(r.unanswered, op.Key)
 		return true
+	}
+	if op.Kind == payment.Deposit && op.Status != payment.Succeeded {
+		r.unanswered[op.Key] = op.Amount
 	}
 	r.streak++
 	if r.failures++; r.failures == 1 {

@@ -11,10 +11,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
 )
 
@@ -78,8 +81,10 @@ type run struct {
 	unreadable bool
 	// failures counts the lookups that failed, and streak those since one worked.
 	failures, streak int
-	report           Report
-	days             map[int64]*Day
+	// unanswered holds the unpaid charges whose last lookup failed: each may have been paid.
+	unanswered map[uuid.UUID]pix.Amount
+	report     Report
+	days       map[int64]*Day
 }
 
 // Run reconciles one provider now, and stores the report. What goes wrong at the provider makes the
@@ -113,7 +118,7 @@ func (r *Reconciler) now() core.Time {
 
 func (r *Reconciler) begin(ctx context.Context, name string) (_ *run, err error) {
 	now := r.now()
-	run := &run{Reconciler: r, store: r.Engine.Store(), shown: bitset{}, days: map[int64]*Day{},
+	run := &run{Reconciler: r, store: r.Engine.Store(), shown: bitset{}, unanswered: map[uuid.UUID]pix.Amount{}, days: map[int64]*Day{},
 		report: Report{Provider: name, StartedAt: now.UTC(), Problems: []Shortfall{}, Repairs: []Finding{}, Differences: []Finding{}}}
 	for _, policy := range r.Engine.Rules().Providers {
 		if policy.Name == name {
@@ -179,7 +184,13 @@ func (r *run) compare(ctx context.Context, from, to core.Time) error {
 
 // catchesUp reports whether the run leaves nothing uncompared. Only then can it account for the balance.
 func (r *run) catchesUp(from, to core.Time) bool {
-	return from <= r.mark.Through && to >= core.TimeOf(r.report.StartedAt) && r.complete()
+	return from <= r.mark.Through && to >= core.TimeOf(r.report.StartedAt) && r.bounded()
+}
+
+// bounded reports whether all that failed was the lookup of some keys. Their amounts bound what the run
+// may have missed, so one key that is never answered does not blind it to a drift.
+func (r *run) bounded() bool {
+	return len(r.report.Problems) == min(r.failures, 1) && r.streak < lookupsPerCommit
 }
 
 func (r *run) complete() bool { return len(r.report.Problems) == 0 }

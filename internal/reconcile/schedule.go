@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -47,7 +48,8 @@ func (r *Reconciler) turn(ctx context.Context, name string, every time.Duration,
 	wait = min(every, longestRetry)
 	defer func() {
 		if broke := recover(); broke != nil {
-			wait, err = every, fmt.Errorf("it panicked: %v", broke)
+			// An adapter's own value may quote the provider's reply.
+			wait, err = every, fmt.Errorf("it panicked with a %T\n%s", broke, debug.Stack())
 		}
 	}()
 	planned, err := r.begin(ctx, name)

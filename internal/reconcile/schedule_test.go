@@ -2,7 +2,9 @@ package reconcile_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -11,10 +13,13 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/lease"
+	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
@@ -55,6 +60,37 @@ func TestNodesTakeTurnsAndAStalledProviderHoldsUpNoOther(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWhatAFailingAdapterQuotesStaysOutOfTheLog(t *testing.T) {
+	const quoted = "529.982.247-25"
+	refusal := errors.New("the provider answered " + quoted)
+	for name, spoil := range map[string]func(*fickle){
+		"list":    func(f *fickle) { f.beforePage = func(provider.Window) error { return refusal } },
+		"balance": func(f *fickle) { f.balanceErr = refusal },
+		"panic":   func(f *fickle) { f.onBalance = func(func()) { panic(refusal) } },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lists)
+			w.stray(1)
+			spoil(w.fickle)
+			var logs logtest.Buffer
+			ctx, stop := context.WithTimeout(w.ctx, time.Minute)
+			var schedule sync.WaitGroup
+			schedule.Go(func() { w.reconciler.Schedule(ctx, time.Hour, slog.New(slog.NewJSONHandler(&logs, nil))) })
+			for logs.String() == "" && ctx.Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			stop()
+			schedule.Wait()
+			if text := logs.String(); !strings.Contains(text, "reconciliation") || strings.Contains(text, quoted) {
+				t.Errorf("the log has %q", text)
+			}
+			// A panic must not keep the lease, or no node would reconcile again.
+			held := must(lease.Hold(w.ctx, w.Store(), "reconcile/"+w.Traits().Account, time.Minute, func(context.Context) error { return nil }))
+			equal(t, "the lease is free", held, true)
+		})
+	}
 }
 
 func TestStoredReportsAreCappedAndQuietOnesPruned(t *testing.T) {

@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -50,6 +51,9 @@ type fickle struct {
 	edit       func(*provider.Observation) (keep bool)
 	beforePage func(provider.Window) error
 	onBalance  func(read func())
+	balanceErr error
+	// deaf is a key whose lookups all fail.
+	deaf uuid.UUID
 }
 
 func (f *fickle) List(ctx context.Context, window provider.Window) iter.Seq2[[]provider.Observation, error] {
@@ -72,6 +76,9 @@ func (f *fickle) List(ctx context.Context, window provider.Window) iter.Seq2[[]p
 }
 
 func (f *fickle) Lookup(ctx context.Context, order provider.Order) provider.Observation {
+	if order.Key == f.deaf {
+		return provider.Observation{Outcome: provider.Unclear}
+	}
 	seen := f.Adapter.Lookup(ctx, order)
 	if f.edit != nil && !f.edit(&seen) {
 		return provider.Observation{Outcome: provider.NoSuchKey}
@@ -86,7 +93,7 @@ func (f *fickle) Balance(ctx context.Context) (balance pix.Amount, err error) {
 	} else {
 		f.onBalance(read)
 	}
-	return balance, err
+	return balance, cmp.Or(f.balanceErr, err)
 }
 
 // hide makes the provider deny these Pix.
