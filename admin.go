@@ -13,11 +13,11 @@ import (
 
 // Resolve carries out a decision on a case, and records by whom. The same decision again changes nothing.
 func (g *Gateway) Resolve(ctx context.Context, caseID string, decision payment.ResolveRequest, by string) (payment.Case, error) {
-	resolved, replayed, err := g.engine.Resolve(ctx, caseID, decision, by)
-	if err != nil || replayed {
+	resolved, _, err := g.engine.Resolve(ctx, caseID, decision, by)
+	if err != nil {
 		return resolved, err
 	}
-	return resolved, g.keys.Audit(ctx, by, "case.resolve", resolved.ID, string(decision.Action))
+	return resolved, g.keys.AuditResolution(ctx, resolved)
 }
 
 // Pause stops all sending, on every node. Writes are still accepted, and lookups go on.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/inside"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -73,6 +74,7 @@ func TestOpenRefuses(t *testing.T) {
 	for want, config := range map[string]pixonce.Config{
 		"no provider":              {Database: database},
 		"database must be":         {Sandbox: true},
+		"does not exist":           {Database: filepath.Join(database, "pixonce.db"), Sandbox: true},
 		"no other provider":        {Database: database, Sandbox: true, Providers: []pixonce.Provider{own}},
 		"stuck_after must be from": {Database: database, Sandbox: true, StuckAfter: 15},
 		"concurrency must be from": {Database: database, Providers: []pixonce.Provider{{Name: "own", Adapter: rejectingBank{}, Concurrency: -1}}},
@@ -121,6 +123,9 @@ func TestResolveAssignsAWrongAmount(t *testing.T) {
 	resolved, entries := must(gateway.ResolvedCases(ctx, payment.Paging{})).Data, must(gateway.Entries(ctx, "ana", payment.Paging{})).Data
 	if len(resolved) != 1 || resolved[0].Resolution.By != "bia" || len(entries) != 1 || entries[0].Amount != 700 {
 		t.Errorf("got %+v and %+v", resolved, entries)
+	}
+	if log := must(inside.Of(gateway).Keys.AuditLog(ctx, payment.Paging{})).Data; len(log) != 1 || log[0].Who != "bia" || log[0].Detail != "assign ana: agreed" {
+		t.Errorf("the audit log has %+v", log)
 	}
 }
 

@@ -23,7 +23,9 @@ const (
 func Hold(database string) (io.Closer, error) {
 	database = resolve(database)
 	lock := flock.New(database + lockSuffix)
-	if held, err := lock.TryRLock(); err != nil {
+	if held, err := lock.TryRLock(); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the database's folder %s does not exist; create it, or mount it", filepath.Dir(database))
+	} else if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	} else if !held {
 		return nil, fmt.Errorf("%s is being restored; try again when that has ended", database)

@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/store"
 )
@@ -37,12 +41,23 @@ If a move is interrupted, run the same command again.`,
 			if err != nil {
 				return err
 			}
-			return a.print(moved, "%sMoved %s to %s.\nSet `database` in the config to that URL, and start the server.", movedTables(moved), database, moved.To)
+			return errors.Join(
+				a.print(moved, "%sMoved %s to %s.\nSet `database` in the config to that URL, and start the server.", movedTables(moved), database, moved.To),
+				auditMove(command.Context(), database, to, moved))
 		},
 	})
 	command.Flags().StringVar(&to, "to", "", "the postgres:// `URL` to move to")
 	require(command, "to")
 	return command
+}
+
+// auditMove writes to the copy, since the source never opens again.
+func auditMove(ctx context.Context, from, to string, moved store.Moved) error {
+	database, err := store.Open(ctx, to, store.Options{MustExist: true})
+	if err != nil {
+		return fmt.Errorf("the move is done, but is not in the audit log: %w", err)
+	}
+	return errors.Join(access.New(database).Audit(ctx, access.Operator, "database.move", filepath.Base(from), "to "+moved.To), database.Close())
 }
 
 func (a *app) moveProgress() func(store.MovedTable) {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -269,6 +270,9 @@ func TestMoveToPostgres(t *testing.T) {
 	g.configure(fmt.Sprintf("database = %q\n", database), b)
 	g.run("move", "--to", database).exits(1, "already")
 	g.start()
+	if last := listAll[access.AuditEntry](g, "/v1/audit")[0]; last.Action != "database.move" || strings.Contains(last.Detail, pgtest.Password) {
+		t.Errorf("the audit log ends with %+v", last)
+	}
 	g.withdraw("paid", 100)
 	g.run("resume", "--yes").exits(0)
 	g.await("queued", payment.Succeeded)
