@@ -20,7 +20,9 @@ import (
 
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/store"
 )
 
 const defaultConfigFile = "pixonce.toml"
@@ -88,7 +90,7 @@ func (a *app) attached(providers bool, do action) func(*cobra.Command, []string)
 		if !providers {
 			config.Providers = nil
 		} else if len(config.Providers) == 0 {
-			return a.noProvider()
+			return a.noProviderFor(command.Context())
 		}
 		gateway, err := pixonce.Attach(command.Context(), config)
 		if err != nil {
@@ -101,6 +103,21 @@ func (a *app) attached(providers bool, do action) func(*cobra.Command, []string)
 func (a *app) noProvider() error {
 	return fmt.Errorf("%w. Add a [[provider]] table to %s; `pixonce init --kind lbpay|efi|woovi` writes a config with one. "+
 		"To try pixonce with none, run `pixonce serve --sandbox`", pixonce.ErrNoProvider, cmp.Or(a.configFile, defaultConfigFile))
+}
+
+// noProviderFor does not advise a provider for the sandbox's database, which would refuse it.
+func (a *app) noProviderFor(ctx context.Context) error {
+	var state core.Gateway
+	err := a.withStore(ctx, store.Options{ReadOnly: true}, func(database *store.Store) (err error) {
+		state, err = database.Gateway(ctx)
+		return err
+	})
+	if err != nil || state.Mode != core.ModeSandbox {
+		return a.noProvider()
+	}
+	return errors.New("this database's provider is the built-in sandbox, which only `pixonce serve --sandbox` itself can call. " +
+		"That server reconciles on its schedule, and shows the reports in the console and at /v1/reconciliations. " +
+		"To try this command, run `pixonce sandbox`, and name it as the [[provider]] of another database")
 }
 
 // audit records what the operator did.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -61,6 +62,16 @@ func TestReconcileBesideAServer(t *testing.T) {
 	if newest.Complete || newest.Problems[0].Detail == "" || one.Problems[0].Detail != "" || page.Data[0].Problems[0].Detail != "" {
 		t.Errorf("an admin sees %+v, and a reader %+v and %+v", newest.Problems, one.Problems, page.Data[0].Problems)
 	}
+}
+
+func TestCommandsThatCallAProviderExplainTheSandboxsDatabase(t *testing.T) {
+	t.Parallel()
+	server := newProcess(t, t.TempDir(), "serve", "--sandbox", "--listen", freeAddress(t))
+	server.start()
+	run(t, server.dir, "reconcile", "--database", "pixonce-sandbox.db").exits(1, "built-in sandbox", "/v1/reconciliations")
+	writeFile(t, filepath.Join(server.dir, "pixonce.toml"), `database = "pixonce-sandbox.db"`)
+	run(t, server.dir, "provider", "confirm", "main", "--was", "old").exits(1, "built-in sandbox")
+	run(t, server.dir, "reconcile", "--database", "other.db").exits(1, "Add a [[provider]]")
 }
 
 func TestPushedEventsAreResentAndRewoundByARestore(t *testing.T) {
