@@ -127,7 +127,7 @@ func TestEnumsHoldEveryConstant(t *testing.T) {
 }
 
 func TestReferenceNamesEverything(t *testing.T) {
-	reference := string(must(os.ReadFile("../../docs/api.md")))
+	reference := string(must(os.ReadFile("../../docs/api.md"))) + string(must(os.ReadFile("../../docs/events.md")))
 	var names []any
 	for _, rt := range new(server).routes() {
 		names = append(names, rt.method+" "+rt.path)
@@ -139,7 +139,7 @@ func TestReferenceNamesEverything(t *testing.T) {
 	}
 	for _, name := range names {
 		if !strings.Contains(reference, fmt.Sprintf("`%s`", name)) {
-			t.Errorf("docs/api.md does not mention `%s`", name)
+			t.Errorf("neither docs/api.md nor docs/events.md mentions `%s`", name)
 		}
 	}
 }
