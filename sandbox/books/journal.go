@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 // header tells a journal from any other file, which must never be cut or added to.
@@ -19,23 +22,41 @@ const header = `{"pixonceSandboxBooks":1}` + "\n"
 // kill -9 included, and may lose its tail to a power cut.
 type journal struct {
 	file *os.File
+	lock *flock.Flock
 	// failed stops all writing, since a line after a half-written one could not be read back.
 	failed error
 }
 
 // Open loads the books in a journal file, creating it if need be, and appends every change to it.
-// The options are not stored. Only one process may use the file at a time.
+// The options are not stored. It refuses a file that other books have open.
 func Open(path string, options Options) (*Books, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("open the sandbox's books: %w", err)
 	}
+	lock, err := lockBeside(path)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the sandbox's books in %s: %w", path, err), file.Close())
+	}
 	b := New(options)
 	if err := b.replay(file); err != nil {
-		return nil, errors.Join(fmt.Errorf("read the sandbox's books in %s: %w", path, err), file.Close())
+		return nil, errors.Join(fmt.Errorf("read the sandbox's books in %s: %w", path, err), file.Close(), lock.Close())
 	}
-	b.journal = &journal{file: file}
+	b.journal = &journal{file: file, lock: lock}
 	return b, nil
+}
+
+// lockBeside locks a file of its own, since on Windows a lock on the journal would bar our own reads.
+func lockBeside(path string) (*flock.Flock, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	lock := flock.New(path + ".lock")
+	if held, err := lock.TryLock(); !held {
+		return nil, cmp.Or(err, errors.New("another sandbox is using them; stop it, or give this one another file"))
+	}
+	return lock, nil
 }
 
 func (b *Books) replay(file *os.File) error {
@@ -102,5 +123,5 @@ func (b *Books) Close() error {
 	if b.journal == nil {
 		return nil
 	}
-	return b.journal.file.Close()
+	return errors.Join(b.journal.file.Close(), b.journal.lock.Close())
 }

@@ -128,6 +128,22 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 	}
 }
 
+func TestOneFileServesOneSandboxUnderAnyName(t *testing.T) {
+	path, link := filepath.Join(t.TempDir(), "books"), filepath.Join(t.TempDir(), "link")
+	first := must(books.Open(path, books.Options{}))
+	is(t, os.Symlink(path, link), nil)
+	for _, name := range []string{path, link} {
+		if _, err := books.Open(name, books.Options{}); err == nil || !strings.Contains(err.Error(), "another sandbox") {
+			t.Errorf("%s: %v", name, err)
+		}
+		must(first.TopUp(1))
+	}
+	is(t, first.Close(), nil)
+	second := must(books.Open(link, books.Options{}))
+	equal(t, len(second.Movements(0)), 2)
+	is(t, second.Close(), nil)
+}
+
 func TestWhatCannotBeJournalledDoesNotHappen(t *testing.T) {
 	b := must(books.Open(filepath.Join(t.TempDir(), "books"), books.Options{}))
 	is(t, b.Close(), nil)
