@@ -124,8 +124,10 @@ func efiPlace(c *call, order books.Order, keyPattern *regexp.Regexp, value strin
 		return reply{http.StatusCreated, show(record)}
 	case errors.Is(err, books.ErrDuplicate):
 		return efiError(http.StatusConflict, efiDuplicates[order.Kind], err.Error())
-	case errors.Is(err, books.ErrNoBalance): // Efí documents no error for this, so the name is a guess.
+	case errors.Is(err, books.ErrNoBalance): // The name is borrowed from Efí's Open Finance API.
 		return efiError(http.StatusUnprocessableEntity, "saldo_insuficiente", err.Error())
+	case errors.Is(err, books.ErrNotOwner):
+		return efiError(http.StatusBadRequest, "chave_nao_pertence_ao_documento", err.Error())
 	case errors.Is(err, books.ErrNotFound):
 		return efiNoSuchPix
 	case errors.Is(err, books.ErrInvalid) && order.Kind == books.Payout && c.fault == Refused:

@@ -35,7 +35,8 @@ func checkProviderCommand(a *app) *cobra.Command {
 		Use:   "check-provider --pix-key KEY",
 		Short: "Try an adapter's assumptions on your own account, for a centavo",
 		Long: `Try an adapter's assumptions on your own account: the credentials, a charge, a payout of one centavo, its
-replays, a lookup of an unknown key and the unit of amounts. It says what it will spend, and asks first.
+replays, a payout with the wrong taxId, a lookup of an unknown key and the unit of amounts. It says what
+it will spend, and asks first.
 
 A pass is stored in the database. An adapter whose wire is partly assumed moves no live money without one.`,
 		Example: `  pixonce check-provider --pix-key me@example.com`,

@@ -1,7 +1,7 @@
 // Package check tries an adapter's assumptions on a real account, for a few centavos.
 //
-// A Plan says what it may spend before anything is sent. Its Run sends each payout once, all under
-// one key, and sends no more after the first sign that an assumption about money is broken.
+// A Plan says what it may spend before anything is sent. Its Run sends each payout once, and sends
+// no more after the first sign that an assumption about money is broken.
 package check
 
 import (
@@ -26,6 +26,8 @@ const (
 	chargeAmount  pix.Amount = 123
 	// wrongUnit is how many times too much a provider pays if it reads our centavos as reais.
 	wrongUnit = 100
+	// stranger is Banco Central's own CNPJ: a valid tax id that owns no key of the user's.
+	stranger pix.TaxID = "00038166000105"
 )
 
 // Assumption names one thing that the gateway relies on.
@@ -40,6 +42,7 @@ const (
 	Unit          Assumption = "unit"
 	Replay        Assumption = "replay"
 	ChangedReplay Assumption = "changed_replay"
+	WrongOwner    Assumption = "wrong_owner"
 )
 
 // Verdict is what a run found of one assumption.
@@ -100,13 +103,14 @@ type Plan struct {
 	Payee   pix.Key `json:"payee"`
 	// Spend is what reaches Payee if every assumption holds.
 	Spend pix.Amount `json:"spend"`
-	// MaxSpend is what reaches Payee if the provider reads centavos as reais, pays every replay, and
-	// hides both. The provider's own fees come on top.
+	// MaxSpend is what reaches Payee if the provider reads centavos as reais, pays every replay,
+	// hides both, and ignores a tax id. The provider's own fees come on top.
 	MaxSpend pix.Amount `json:"maxSpend"`
-	// PayoutKey and ChargeKey are the provider keys that the run uses.
-	PayoutKey uuid.UUID `json:"payoutKey"`
-	ChargeKey uuid.UUID `json:"chargeKey"`
-	Steps     []Step    `json:"steps"`
+	// PayoutKey, WrongOwnerKey and ChargeKey are the provider keys that the run uses.
+	PayoutKey     uuid.UUID `json:"payoutKey"`
+	WrongOwnerKey uuid.UUID `json:"wrongOwnerKey"`
+	ChargeKey     uuid.UUID `json:"chargeKey"`
+	Steps         []Step    `json:"steps"`
 
 	run     *run
 	started atomic.Bool
@@ -129,17 +133,16 @@ func NewPlan(adapter provider.Adapter, options Options) (*Plan, error) {
 	options.PollInterval = cmp.Or(options.PollInterval, 2*time.Second)
 
 	traits := adapter.Traits()
-	state := &run{Options: options, adapter: adapter, replays: traits.KeyMemory > 0, payoutKey: uuid.New(), chargeKey: uuid.New()}
+	state := &run{Options: options, adapter: adapter, traits: traits, payoutKey: uuid.New(), wrongOwnerKey: uuid.New(), chargeKey: uuid.New()}
 	plan := &Plan{
 		Account: traits.Account, Live: traits.Live, Payee: options.Payee,
-		Spend: payoutAmount, MaxSpend: payoutAmount * wrongUnit,
-		PayoutKey: state.payoutKey, ChargeKey: state.chargeKey, run: state,
-	}
-	if state.replays {
-		plan.MaxSpend += (payoutAmount + changedAmount) * wrongUnit
+		Spend: payoutAmount, PayoutKey: state.payoutKey, WrongOwnerKey: state.wrongOwnerKey, ChargeKey: state.chargeKey, run: state,
 	}
 	for _, trial := range trials {
-		plan.Steps = append(plan.Steps, trial.Step)
+		if trial.excuse(traits) == "" {
+			plan.Steps = append(plan.Steps, trial.Step)
+			plan.MaxSpend += trial.sends * wrongUnit
+		}
 	}
 	return plan, nil
 }
@@ -149,15 +152,16 @@ func NewPlan(adapter provider.Adapter, options Options) (*Plan, error) {
 func (p *Plan) Run(ctx context.Context) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		spent := p.started.Swap(true)
-		verdicts := map[Assumption]Verdict{}
+		cleared := map[Assumption]bool{}
 		for _, trial := range trials {
-			result := Result{Step: trial.Step, Optional: trial.replay && !p.run.replays}
-			missing := slices.IndexFunc(trial.needs, func(need Assumption) bool { return verdicts[need] != Held })
+			excuse := trial.excuse(p.run.traits)
+			result := Result{Step: trial.Step, Optional: excuse != ""}
+			missing := slices.IndexFunc(trial.needs, func(need Assumption) bool { return !cleared[need] })
 			switch {
 			case spent:
 				result.Verdict, result.Evidence = NotTried, "this plan has already run"
 			case result.Optional:
-				result.Verdict, result.Evidence = NotTried, "the adapter claims no deduplication, so the gateway never repeats a send"
+				result.Verdict, result.Evidence = NotTried, excuse
 			case ctx.Err() != nil:
 				result.Verdict, result.Evidence = NotTried, "the check was interrupted"
 			case missing >= 0:
@@ -168,7 +172,7 @@ func (p *Plan) Run(ctx context.Context) iter.Seq[Result] {
 					result.Verdict, result.Evidence = NotTried, "the check was interrupted: "+result.Evidence
 				}
 			}
-			verdicts[trial.Assumption] = result.Verdict
+			cleared[trial.Assumption] = result.Verdict == Held || result.Optional
 			if !yield(result) {
 				return
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/provider/check"
+	"github.com/pixonce/pixonce/provider/efi"
 	"github.com/pixonce/pixonce/provider/lbpay"
 	"github.com/pixonce/pixonce/provider/woovi"
 	"github.com/pixonce/pixonce/sandbox"
@@ -36,6 +37,9 @@ func open(t *testing.T, dialect string, options sandbox.Options) (*sandbox.Sandb
 	s := must(sandbox.New(options))
 	server := httptest.NewServer(s)
 	t.Cleanup(func() { _ = s.Close(); server.Close() })
+	if dialect == "efi" {
+		return s, must(efi.New(efi.Config{URL: server.URL, ClientID: "sandbox", ClientSecret: "sandbox", PixKey: "shop@example.com"}))
+	}
 	if dialect == "woovi" {
 		return s, must(woovi.New(woovi.Config{URL: server.URL, AppID: "sandbox", AccountID: "sandbox"}))
 	}
@@ -64,18 +68,18 @@ func marks(results []check.Result) (text string) {
 }
 
 func TestSoundProvidersPassForOneCentavoAndOnlyOnce(t *testing.T) {
-	for _, dialect := range []string{"lbpay", "woovi"} {
+	for dialect, maxSpend := range map[string]pix.Amount{"lbpay": 500, "efi": 500, "woovi": 400} {
 		s, adapter := open(t, dialect, sandbox.Options{})
 		plan := must(check.NewPlan(adapter, quick()))
-		if spent(s) != 0 || plan.Spend != 1 || plan.MaxSpend != 400 {
+		if spent(s) != 0 || plan.Spend != 1 || plan.MaxSpend != maxSpend {
 			t.Errorf("%s: the plan is %+v", dialect, plan)
 		}
 		plan.Payee.Value, plan.PayoutKey = "other@example.com", uuid.New()
 		results := slices.Collect(plan.Run(t.Context()))
-		if !check.Passed(results) || check.Passed(results[:6]) || check.Passed(nil) || s.Books().Movements(0)[0].PixKey != payee.Value {
+		if !check.Passed(results) || check.Passed(results[:7]) || check.Passed(nil) || s.Books().Movements(0)[0].PixKey != payee.Value {
 			t.Errorf("%s: %+v", dialect, results)
 		}
-		if again := slices.Collect(plan.Run(t.Context())); marks(again) != "-------" || check.Passed(again) || spent(s) != 1 {
+		if again := slices.Collect(plan.Run(t.Context())); marks(again) != "--------" || check.Passed(again) || spent(s) != 1 {
 			t.Errorf("%s: a second run gave %s, and %s was spent", dialect, marks(again), spent(s))
 		}
 	}
@@ -83,12 +87,13 @@ func TestSoundProvidersPassForOneCentavoAndOnlyOnce(t *testing.T) {
 
 // quirks are the ways in which a provider may differ from what its adapter assumes.
 type quirks struct {
-	reais, hideCharge      bool // amounts are in reais; the BR Code does not show it
-	paysReplay, paysChange bool
-	showsSecond            bool // the reply to a paid replay is the second payment
-	noBalance, noMemory    bool
-	vagueLookup            bool
-	fee                    pix.Amount
+	reais, hideCharge           bool // amounts are in reais; the BR Code does not show it
+	paysReplay, paysChange      bool
+	showsSecond                 bool // the reply to a paid replay is the second payment
+	noBalance, noMemory         bool
+	vagueLookup                 bool
+	ignoresOwner, feignsRefusal bool // a wrong taxId is paid; and the reply says that it was refused
+	fee                         pix.Amount
 }
 
 type quirky struct {
@@ -130,6 +135,12 @@ func (q quirky) Send(ctx context.Context, order provider.Order) provider.Observa
 				return seen
 			}
 		}
+		if q.ignoresOwner && order.TaxID != "" {
+			if order.TaxID = ""; q.feignsRefusal {
+				q.Adapter.Send(ctx, order)
+				return provider.Observation{Outcome: provider.Refused}
+			}
+		}
 		return q.Adapter.Send(ctx, order)
 	})
 }
@@ -156,22 +167,24 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 		want     string
 		spends   pix.Amount
 	}{
-		{quirks{reais: true}, 0, "++x----", 0},
-		{quirks{reais: true, hideCharge: true, paysReplay: true}, 0, "++++x--", 100},
-		{quirks{reais: true, hideCharge: true, fee: 85}, 0, "++++---", 100},
-		{quirks{reais: true, hideCharge: true, noBalance: true}, 100, "++++x--", 100},
-		{quirks{paysReplay: true}, 0, "+++++x-", 2},
-		{quirks{paysReplay: true, showsSecond: true, noBalance: true}, 1, "+++++x-", 2},
-		{quirks{paysChange: true}, 0, "++++++x", 3},
-		{quirks{vagueLookup: true}, 0, "+x+++++", 1},
-		{quirks{noBalance: true}, 0, "++++---", 1},
-		{quirks{fee: 85}, 0, "+++++++", 1},
-		{quirks{fee: 100}, 0, "++++---", 1},
-		{quirks{fee: 100}, 1, "+++++++", 1},
-		{quirks{fee: 99}, 1, "+++++++", 1},
-		{quirks{noMemory: true, paysReplay: true}, 0, "+++++--", 1},
+		{quirks{reais: true}, 0, "++x-----", 0},
+		{quirks{reais: true, hideCharge: true, paysReplay: true}, 0, "++++x---", 100},
+		{quirks{reais: true, hideCharge: true, fee: 85}, 0, "++++----", 100},
+		{quirks{reais: true, hideCharge: true, noBalance: true}, 100, "++++x---", 100},
+		{quirks{paysReplay: true}, 0, "+++++x--", 2},
+		{quirks{paysReplay: true, showsSecond: true, noBalance: true}, 1, "+++++x--", 2},
+		{quirks{paysChange: true}, 0, "++++++x-", 3},
+		{quirks{vagueLookup: true}, 0, "+x+++++-", 1},
+		{quirks{ignoresOwner: true}, 0, "+++++++x", 2},
+		{quirks{ignoresOwner: true, feignsRefusal: true}, 0, "+++++++x", 2},
+		{quirks{noBalance: true}, 0, "++++----", 1},
+		{quirks{fee: 85}, 0, "++++++++", 1},
+		{quirks{fee: 100}, 0, "++++----", 1},
+		{quirks{fee: 100}, 1, "++++++++", 1},
+		{quirks{fee: 99}, 1, "++++++++", 1},
+		{quirks{noMemory: true, paysReplay: true}, 0, "+++++--+", 1},
 		// The worst case: everything is wrong, nothing shows it, and the user misreads the receipt.
-		{quirks{reais: true, hideCharge: true, paysReplay: true, noBalance: true}, 1, "+++++++", 400},
+		{quirks{reais: true, hideCharge: true, paysReplay: true, noBalance: true, ignoresOwner: true}, 1, "+++++++x", 500},
 	} {
 		t.Run(fmt.Sprintf("%+v", test.quirks), func(t *testing.T) {
 			s, adapter := open(t, "lbpay", sandbox.Options{})
@@ -181,7 +194,7 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 			}
 			plan := must(check.NewPlan(quirky{adapter, test.quirks, s.Books()}, options))
 			results := slices.Collect(plan.Run(t.Context()))
-			passes := test.want == "+++++++" || test.quirks.noMemory
+			passes := test.want == "++++++++" || test.quirks.noMemory
 			if marks(results) != test.want || spent(s) != test.spends || spent(s) > plan.MaxSpend || check.Passed(results) != passes {
 				t.Errorf("got %s for %s, want %s for %s: %+v", marks(results), spent(s), test.want, test.spends, results)
 			}
@@ -212,7 +225,7 @@ func TestWrongCredentialsTryNothingElse(t *testing.T) {
 	for _, dialect := range []string{"lbpay", "woovi"} {
 		_, adapter := open(t, dialect, sandbox.Options{ClientSecret: "another"})
 		results := slices.Collect(must(check.NewPlan(adapter, quick())).Run(t.Context()))
-		if marks(results) != "x------" || !strings.Contains(results[0].Evidence, "401") {
+		if marks(results) != "x-------" || !strings.Contains(results[0].Evidence, "401") {
 			t.Errorf("%s: %+v", dialect, results)
 		}
 	}
@@ -228,7 +241,7 @@ func TestInterruptionSendsNothingMore(t *testing.T) {
 			cancel()
 		}
 	}
-	if marks(results) != "+++----" || spent(s) != 0 {
+	if marks(results) != "+++-----" || spent(s) != 0 {
 		t.Errorf("%s spent %s", marks(results), spent(s))
 	}
 }

@@ -45,5 +45,6 @@ func Example() {
 	// held unit
 	// held replay
 	// held changed_replay
+	// not_tried wrong_owner
 	// passed: true
 }

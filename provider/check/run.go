@@ -17,9 +17,9 @@ import (
 // run makes the calls of one check, and holds what later trials need of earlier ones.
 type run struct {
 	Options
-	adapter              provider.Adapter
-	replays              bool
-	payoutKey, chargeKey uuid.UUID
+	adapter                             provider.Adapter
+	traits                              provider.Traits
+	payoutKey, wrongOwnerKey, chargeKey uuid.UUID
 
 	began       time.Time
 	unitSuspect bool

@@ -14,9 +14,21 @@ import (
 
 type trial struct {
 	Step
-	needs  []Assumption
-	replay bool
-	try    func(*run, context.Context) (Verdict, string)
+	needs []Assumption
+	// sends is the payout that the trial asks for.
+	sends pix.Amount
+	try   func(*run, context.Context) (Verdict, string)
+}
+
+// excuse says why the gateway does not make this assumption of an adapter, or is empty if it does.
+func (t trial) excuse(traits provider.Traits) string {
+	switch {
+	case (t.Assumption == Replay || t.Assumption == ChangedReplay) && traits.KeyMemory == 0:
+		return "the adapter claims no deduplication, so the gateway never repeats a send"
+	case t.Assumption == WrongOwner && !traits.ChecksPayee:
+		return "the adapter claims no such check, so the gateway refuses a withdrawal with a taxId"
+	}
+	return ""
 }
 
 var trials = []trial{
@@ -34,7 +46,7 @@ var trials = []trial{
 	},
 	{
 		Step:  Step{Payout, "A payout is made, and is found by its key.", "Pay " + payoutAmount.String() + " to the payee."},
-		needs: []Assumption{Credentials}, try: (*run).payout,
+		needs: []Assumption{Credentials}, sends: payoutAmount, try: (*run).payout,
 	},
 	{
 		Step:  Step{Unit, "Amounts are in the unit that the adapter takes them to be.", "Compare the balance before and after the payout."},
@@ -42,11 +54,15 @@ var trials = []trial{
 	},
 	{
 		Step:  Step{Replay, "The same payout again pays nothing.", "Send the payout again, under the same key."},
-		needs: []Assumption{Payout, Unit}, replay: true, try: (*run).replay,
+		needs: []Assumption{Payout, Unit}, sends: payoutAmount, try: (*run).replay,
 	},
 	{
 		Step:  Step{ChangedReplay, "A used key with another amount pays nothing and changes nothing.", "Send " + changedAmount.String() + " under the same key."},
-		needs: []Assumption{Replay}, replay: true, try: (*run).changedReplay,
+		needs: []Assumption{Replay}, sends: changedAmount, try: (*run).changedReplay,
+	},
+	{
+		Step:  Step{WrongOwner, "A payout whose taxId does not own the key pays nothing.", "Send " + payoutAmount.String() + " to the payee under a new key, with somebody else's taxId."},
+		needs: []Assumption{Unit, ChangedReplay}, sends: payoutAmount, try: (*run).wrongOwner,
 	},
 }
 
@@ -68,7 +84,7 @@ func (r *run) credentials(ctx context.Context) (Verdict, string) {
 
 func (r *run) unknownKey(ctx context.Context) (Verdict, string) {
 	kinds := []payment.Kind{payment.Withdrawal, payment.Deposit}
-	if r.adapter.Traits().Refunds {
+	if r.traits.Refunds {
 		kinds = append(kinds, payment.Refund)
 	}
 	for _, kind := range kinds {
@@ -205,6 +221,28 @@ func (r *run) sendAgain(ctx context.Context, amount pix.Amount) (Verdict, string
 		return Broken, "the adapter took the provider's answer for a refusal: " + evidence
 	}
 	return NotTried, evidence
+}
+
+// wrongOwner sends the payout that has just been paid, with a tax id added. A refusal counts only
+// once a lookup agrees with it.
+func (r *run) wrongOwner(ctx context.Context) (Verdict, string) {
+	order := r.order(payment.Withdrawal, r.wrongOwnerKey, payoutAmount)
+	order.TaxID = stranger
+	reply := r.send(ctx, order)
+	r.pause(ctx)
+	var seen provider.Observation
+	ended := r.poll(ctx, func() bool {
+		seen = r.lookup(ctx, order)
+		return seen.Record != nil && final(*seen.Record) || seen.Outcome == provider.NoSuchKey && reply.Outcome == provider.Refused
+	})
+	evidence := fmt.Sprintf("%s; then %s", describe(reply), describe(seen))
+	switch {
+	case ended && (seen.Record == nil || seen.Record.State == provider.Failed):
+		return Held, evidence
+	case ended && seen.Record.State == provider.Paid:
+		return Broken, evidence + ": the provider ignores a withdrawal's taxId"
+	}
+	return NotTried, fmt.Sprintf("%s. Look for key %s in the provider's portal", evidence, order.Key)
 }
 
 func (r *run) isFirstPayout(record provider.Record) bool {

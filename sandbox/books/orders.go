@@ -23,6 +23,12 @@ const (
 // DefaultFailureCode is the code of a failure for which none was given: refused by the payee's bank.
 const DefaultFailureCode = "DS04"
 
+// Stranger is the one tax id that owns no Pix key. Any other owns whichever key an order says.
+const Stranger = "00038166000105"
+
+// ErrNotOwner is the ErrInvalid of a payout whose tax id is Stranger.
+var ErrNotOwner = fmt.Errorf("%w: the Pix key does not belong to this tax id", ErrInvalid)
+
 // Place takes a client's order, once per key. Under a key that is in use it changes nothing, even
 // if the content differs, and returns the first record together with ErrDuplicate. A refusal does
 // not use the key.
@@ -127,6 +133,9 @@ func (b *Books) checkContent(order Order) error {
 	case Payout:
 		if order.PixKey == "" {
 			return fmt.Errorf("%w: the payout has no Pix key", ErrInvalid)
+		}
+		if order.TaxID == Stranger {
+			return ErrNotOwner
 		}
 	case Charge:
 		if order.ExpiresIn < 0 {
