@@ -19,7 +19,11 @@ import (
 	"github.com/pixonce/pixonce/provider/wire"
 )
 
-const sandboxHost = "api.sdb.lbpay.com.br"
+const (
+	sandboxHost = "api.sdb.lbpay.com.br"
+	// minPasswordLength applies to live accounts, where guessing the webhook's password would credit money.
+	minPasswordLength = 16
+)
 
 // Config is one LB Pay account.
 type Config struct {
@@ -74,7 +78,11 @@ func New(config Config) (*Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Adapter{config: config, client: client}, nil
+	adapter := &Adapter{config: config, client: client}
+	if length := len(config.WebhookPassword); length > 0 && length < minPasswordLength && adapter.Traits().Live {
+		return nil, fmt.Errorf("webhook_password must have at least %d characters", minPasswordLength)
+	}
+	return adapter, nil
 }
 
 func tokenRequest(config Config) *wire.Request {

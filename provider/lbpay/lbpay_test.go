@@ -187,7 +187,9 @@ func TestOnlySandboxesAreNotLive(t *testing.T) {
 		"http://127.0.0.1:1": false, "https://API.sdb.lbpay.com.br/": false,
 		"https://api.sdb.lbpay.com.br.example.com": true, "https://api.example.com": true,
 	} {
-		if traits := mustNew(t, config(url)).Traits(); traits.Live != live || !traits.Assumed {
+		settings := config(url)
+		settings.WebhookPassword = "long-enough-for-a-live-account"
+		if traits := mustNew(t, settings).Traits(); traits.Live != live || !traits.Assumed {
 			t.Errorf("%s: %+v", url, traits)
 		}
 	}

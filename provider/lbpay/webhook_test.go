@@ -15,6 +15,7 @@ import (
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/lbpay"
 )
 
 const chargePaid = `{"pixChargePaid":{"chargeId":"c1","externalId":"` + keyText + `","status":"paid","amount":1999,
@@ -118,4 +119,20 @@ func FuzzReadWebhook(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestALiveAccountNeedsALongWebhookPassword(t *testing.T) {
+	for _, test := range []struct {
+		url, password string
+		refused       bool
+	}{
+		{"https://lbpay.invalid", "sandbox", true},
+		{"https://lbpay.invalid", "sixteen-letters!", false},
+		{"https://api.sdb.lbpay.com.br", "sandbox", false},
+	} {
+		_, err := lbpay.New(lbpay.Config{URL: test.url, ClientID: "a", ClientSecret: "b", WebhookUser: "c", WebhookPassword: test.password})
+		if (err != nil) != test.refused {
+			t.Errorf("%+v: %v", test, err)
+		}
+	}
 }
