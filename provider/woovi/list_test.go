@@ -145,7 +145,7 @@ func TestUnknownRefundDoesNotReadAllOfHistory(t *testing.T) {
 		s.ServeHTTP(w, r)
 	})))))
 	order := orderOf(payment.Refund)
-	for since, want := range map[time.Time]int64{order.Since: 2, {}: 11} {
+	for since, want := range map[time.Time]int64{order.Since: 3, {}: 5} {
 		calls.Store(0)
 		order.Since = since
 		if seen := adapter.Lookup(t.Context(), order); seen.Outcome != provider.NoSuchKey || calls.Load() != want {

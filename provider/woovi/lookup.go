@@ -24,8 +24,9 @@ var collections = map[payment.Kind]string{
 }
 
 // Lookup implements provider.Adapter. Woovi does not document its answer to an unknown key, and
-// uses 400 for every error. So no error is believed: the key is unknown only if it is also absent
-// from a complete list of what was made since it can first have been sent.
+// uses 400 for every error. So no error is believed by itself: the key is unknown if it is also absent
+// from a complete list of what was made since it can first have been sent, or, where that list is
+// long, if the error proves to be the one for an unknown key.
 func (a *Adapter) Lookup(ctx context.Context, order provider.Order) provider.Observation {
 	if _, known := collections[order.Kind]; !known {
 		return unknownKind(order.Kind)
@@ -39,6 +40,14 @@ func (a *Adapter) Lookup(ctx context.Context, order provider.Order) provider.Obs
 		from, to = from.Add(min(theirs.Sub(to), 0)), to.Add(max(theirs.Sub(to), 0))
 	}
 	query := listing{collection: collections[order.Kind], from: from.Add(-clockSlack), to: to.Add(clockSlack)}
+	// A bare key is a question after a restore. No payment waits on it, so it gets the whole list.
+	if order.Amount != 0 {
+		if unknown, err := a.answersAsUnknown(ctx, order.Key, reply, query); err != nil {
+			return readFailure(fmt.Errorf("testing the answer %s: %w", seen.Detail, err))
+		} else if unknown {
+			return reply.Observe(provider.NoSuchKey, "")
+		}
+	}
 	for row, err := range a.rows(ctx, query) {
 		if err != nil {
 			return readFailure(fmt.Errorf("searching the list after %s: %w", seen.Detail, err))

@@ -2,7 +2,6 @@ package woovi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -100,7 +99,7 @@ func (a *Adapter) write(ctx context.Context, order provider.Order, path string, 
 	if reply.OK() {
 		return a.readReply(ctx, order, reply)
 	}
-	return readRefusal(reply)
+	return readRefusal(order, reply)
 }
 
 // Woovi's refusals are sentences, in Portuguese or English, and nearly all have status 400.
@@ -109,14 +108,18 @@ var (
 	noBalanceText = regexp.MustCompile(`(?i)saldo|enough.balance|insufficient`)
 	// forbiddenText is about the account, so it should not fail one payment after another.
 	forbiddenText = regexp.MustCompile(`(?i)permiss|appid`)
+	// mishapText is a fault of Woovi's own or of a bank's, which may have struck after the money moved.
+	mishapText = regexp.MustCompile(`(?i)time.?out|timed.out|tempo.(limite|esgotado)|erro interno|internal.(server.)?error|inesperad|unexpected|desconhecid|unknown.error|tente novamente|try again|ECONN`)
 )
 
-func readRefusal(reply wire.Reply) provider.Observation {
-	var body struct {
-		Error string `json:"error"`
-		Code  string `json:"errorCode"`
-	}
-	readable := json.Unmarshal(reply.Body, &body) == nil && body.Error != ""
+type errorBody struct {
+	Error string `json:"error"`
+	Code  string `json:"errorCode"`
+}
+
+func readRefusal(order provider.Order, reply wire.Reply) provider.Observation {
+	body, err := decode[errorBody](reply.Body)
+	readable := err == nil && body.Error != ""
 	text := body.Error + " " + body.Code
 	outcome := provider.Unclear
 	switch {
@@ -132,6 +135,7 @@ func readRefusal(reply wire.Reply) provider.Observation {
 		outcome = provider.Unavailable
 	case noBalanceText.MatchString(text):
 		outcome = provider.NoBalance
+	case order.Kind == payment.Refund && mishapText.MatchString(text): // Only a refund pays in its first call.
 	default:
 		outcome = provider.Refused
 	}

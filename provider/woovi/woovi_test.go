@@ -104,6 +104,18 @@ func TestPayoutIsApprovedOnlyAsOrdered(t *testing.T) {
 	}
 }
 
+func TestAMishapDoesNotRefuseARefund(t *testing.T) {
+	for text, want := range map[string]string{
+		"Timeout ao contatar o banco": "unclear", "Erro interno": "unclear", "Internal server error": "unclear",
+		"Ocorreu um erro inesperado": "unclear", "read ECONNRESET": "unclear", "Valor maior que o da transação": "refused",
+	} {
+		m := newMock(t, script{"POST /refund": `400 {"error":"` + text + `"}`})
+		if got := tell(m.Send(t.Context(), orderOf(payment.Refund))); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestPayeeCheckIsNeverSilentlyDropped(t *testing.T) {
 	m, order := newMock(t, nil), orderOf(payment.Withdrawal)
 	order.TaxID = "12345678909"
