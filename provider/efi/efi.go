@@ -45,7 +45,7 @@ var (
 		"pagamento_negado":                provider.Refused,
 		"pix_nao_encontrado":              provider.Refused,
 
-		"saldo_insuficiente": provider.NoBalance, // a guess: Efí documents no error for it
+		"saldo_insuficiente": provider.NoBalance, // Efí documents this name only for its Open Finance API
 
 		// These are about the account, so they should not fail one payment after another.
 		"documento_bloqueado":     provider.Unavailable,
