@@ -49,7 +49,7 @@ func TestEachWayThatARowEnds(t *testing.T) {
 		}
 		equal(t, strings.Join(got, ", "), "3 paid SUCCEEDED, 5 short FAILED, 6 early CANCELLED, 7 taken REFUSED, 8 copied REFUSED, 9 late CANCELLED")
 		equal(t, w.result()[0][9], "'=1+1")
-		told := must(ReadResult(w.resultFile("maio")))
+		told := must(ReadResult(w.resultFile()))
 		equal(t, strings.Join(told.Unpaid, " "), "short early late")
 		must(w.engine.Operation(w.ctx, "taken", time.Minute))
 		must(w.engine.Operation(w.ctx, "copied", time.Minute))
@@ -214,7 +214,7 @@ func BenchmarkBatchOf100000(b *testing.B) {
 		lap("s/store")
 		equal(b, w.finish("maio").Succeeded, rows(count))
 		lap("s/pay")
-		w.resultFile("maio")
+		w.resultFile()
 		lap("s/result")
 		w.paidOnce(count)
 	}

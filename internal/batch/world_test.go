@@ -129,15 +129,15 @@ func (w *world) finish(name string) payment.Batch {
 	return w.get(name)
 }
 
-func (w *world) resultFile(name string) []byte {
+func (w *world) resultFile() []byte {
 	var out bytes.Buffer
-	must(0, w.WriteResult(w.ctx, name, &out))
+	must(0, w.WriteResult(w.ctx, "maio", &out))
 	return out.Bytes()
 }
 
 // result gives the rows of the batch "maio".
 func (w *world) result() [][]string {
-	reader := csv.NewReader(bytes.NewReader(w.resultFile("maio")))
+	reader := csv.NewReader(bytes.NewReader(w.resultFile()))
 	reader.Comma = ';'
 	return must(reader.ReadAll())[1:]
 }
