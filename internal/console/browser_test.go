@@ -115,8 +115,15 @@ func (b *tab) text() string { return evaluate[string](b, "document.querySelector
 // sees waits until the page shows these texts, in order.
 func (b *tab) sees(texts ...string) {
 	b.t.Helper()
+	var page string
+	defer func() {
+		if b.t.Failed() {
+			b.t.Log(page)
+		}
+	}()
 	b.until(fmt.Sprintf("the page shows %q", texts), func() (found bool) {
-		rest := b.text()
+		page = b.text()
+		rest := page
 		for _, text := range texts {
 			if _, rest, found = strings.Cut(rest, text); !found {
 				break

@@ -71,9 +71,10 @@ func (l language) count(noun string, n int64) string {
 	return l.say("many."+noun, number(n))
 }
 
+// capitalised leaves alone a text that starts with a field's name, as "pixKey: ..." does.
 func capitalised(text string) string {
-	if text == "" {
-		return ""
+	if word, _, _ := strings.Cut(text, " "); text == "" || strings.HasSuffix(word, ":") {
+		return text
 	}
 	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + text[size:]

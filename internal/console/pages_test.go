@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -203,4 +206,15 @@ func TestABatchPaysOnlyWhatWasConfirmedAndOnce(t *testing.T) {
 	u.preview("march", "Chave Pix;Valor\n"+biasMail+";1.234\n").has("Linha 2", "Valor: o valor é ambíguo").lacks(`name="sealed"`)
 	u.preview("january", "Chave Pix;Valor\n"+biasMail+";1,00\n").is(http.StatusConflict).has("pertence a um lote com outras linhas")
 	u.preview("march", "PK\x03\x04 damaged").is(http.StatusBadRequest).has("está danificado")
+}
+
+func TestAFileMayBeLargerThanAFormButHasALimit(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	check(r.Pause(t.Context()))
+	u, file := r.signIn(pixonce.RoleWrite), []byte("pixKey;amount\n")
+	for range 5000 {
+		file = fmt.Appendf(file, "%s;1,00\n", uuid.New())
+	}
+	u.confirm(u.preview("large", string(file))).has("The batch is stored", "of R$ 5.000,00")
+	u.preview("huge", strings.Repeat("x", payoutfile.MaxBytes+1)).is(http.StatusRequestEntityTooLarge).has("split it into smaller batches")
 }

@@ -73,7 +73,12 @@ func open(t testing.TB, config pixonce.Config) *rig {
 		server.Close()
 		check(gateway.Close())
 	})
-	return &rig{Gateway: gateway, t: t, url: server.URL, engine: inside.Of(gateway).Engine}
+	r := &rig{Gateway: gateway, t: t, url: server.URL, engine: inside.Of(gateway).Engine}
+	// Or else it might settle a test's payment before the lookup that the test expects.
+	r.until("the first reconciliation is over", func() bool {
+		return len(must(reconcile.Reports(t.Context(), r.engine.Store(), payment.Paging{Limit: 1})).Data) > 0
+	})
+	return r
 }
 
 func (r *rig) key(role pixonce.Role) string {

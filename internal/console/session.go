@@ -59,7 +59,7 @@ const (
 
 // seal encrypts text for this session alone, so that it can stand in a URL, a page or a proxy's log.
 func (t token) seal(use purpose, text string) string {
-	return encoding.EncodeToString(t.cipher().Seal(nil, nil, []byte(text), []byte(use)))
+	return encoding.EncodeToString(t.cipher().Seal(nil, nil, []byte(text), []byte(use))) //nolint:gosec // this cipher draws its own nonce
 }
 
 func (t token) unseal(use purpose, sealed string) (string, error) {
