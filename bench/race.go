@@ -136,6 +136,11 @@ func throughPackage(ctx context.Context, l *lab) (results, error) {
 	return l.both(ctx, "", directly, riverEntrant, dbosEntrant)
 }
 
+func scattered(ctx context.Context, l *lab) (results, error) {
+	rates, err := l.race(ctx, "scattered credits", scatteredCredits, l.rivals(false, directly)...)
+	return results{"scattered credits": rates}, err
+}
+
 func overHTTP(ctx context.Context, l *lab) (results, error) { return l.both(ctx, "http ", behindHTTP) }
 
 // latency offers withdrawals at half the recipe's top rate, on a schedule that no slow answer delays.

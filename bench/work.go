@@ -153,15 +153,25 @@ func (t *trial) drain(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// credits pays charges in the order in which they were made.
 func credits(ctx context.Context, t *trial, n int) (time.Duration, error) {
+	return t.credits(ctx, n, func(int, func(i, j int)) {})
+}
+
+// scatteredCredits pays them in any order, which touches more pages of the database.
+func scatteredCredits(ctx context.Context, t *trial, n int) (time.Duration, error) {
+	return t.credits(ctx, n, rand.Shuffle)
+}
+
+func (t *trial) credits(ctx context.Context, n int, arrange func(n int, swap func(i, j int))) (time.Duration, error) {
 	items, total := newItems(n)
 	t.want.Balance += total
 	t.want.Settled += n
 	if err := spread(ctx, 8*callers, n, func(ctx context.Context, i int) error { return t.expect(ctx, items[i]) }); err != nil {
 		return 0, err
 	}
-	// Charges are not paid in the order in which they were made, and every tenth Pix is reported again.
-	rand.Shuffle(n, func(i, j int) { items[i], items[j] = items[j], items[i] })
+	arrange(n, func(i, j int) { items[i], items[j] = items[j], items[i] })
+	// Every tenth Pix is reported again.
 	messages := make([]item, 0, n+n/10)
 	for i := range items {
 		if messages = append(messages, items[i]); i%10 == 9 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -75,6 +76,7 @@ func (e *Engine) run() {
 		if isClosed(e.closing) {
 			closing = nil
 		}
+		c.letCallersReturn()
 		c.gather(e.results)
 		c.gather(e.requests)
 		c.commitGathered()
@@ -95,6 +97,14 @@ func (c *committer) take(j *job) {
 		j.line.finished(j.outcome, j.retryAfter, time.Now())
 	}
 	c.jobs = append(c.jobs, j)
+}
+
+// letCallersReturn yields while the queue is growing. Callers who were just answered are often about
+// to ask again, and without this the first of them would get a commit to itself.
+func (c *committer) letCallersReturn() {
+	for queued := -1; queued < len(c.requests) && len(c.requests) < c.maxBatch; runtime.Gosched() {
+		queued = len(c.requests)
+	}
 }
 
 // gather gives each queue its own allowance, so that results still to be recorded never shut callers out.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -169,9 +170,18 @@ func TestSQLiteScansNoTable(t *testing.T) {
 	s.reads = sql.OpenDB(struct{ driver.Connector }{recorder{of: plain.Driver(), path: path, queries: queries}})
 	addHistory(t, s, 1, 400)
 	everyRequest(t, s, 5)
-	for text := range s.dialect.(*sqliteDialect).prepared.Range {
-		queries[text.(string)] = true
-	}
+	writer, err := s.dialect.(*sqliteDialect).writer.Conn(t.Context())
+	noError(t, err)
+	noError(t, errors.Join(writer.Raw(func(conn any) error {
+		for key := range conn.(*writerConn).prepared {
+			if text, isText := key.(string); isText {
+				queries[text] = true
+			} else {
+				queries[sqliteText(key.(*statement))] = true
+			}
+		}
+		return nil
+	}), writer.Close()))
 	same(t, "many queries were recorded", len(queries) > 30, true)
 
 	scan := regexp.MustCompile(`^SCAN (e|v|` + strings.Join(bigTables, "|") + `)\b|AUTOMATIC`)

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,10 +29,9 @@ const (
 
 type sqliteDialect struct {
 	// writer has one connection, for which batches and plain writes take turns.
-	writer *sql.DB
-	clock  func() time.Time
-	// prepared holds the batches' statements by their text, and texts the text of each *statement.
-	prepared, texts sync.Map
+	writer       *sql.DB
+	clock        func() time.Time
+	checkpointer checkpointer
 }
 
 func openSQLite(_ context.Context, path string, options Options) (*Store, error) {
@@ -50,18 +48,19 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
-	writer, err := sql.Open("sqlite", name+writerPragmas)
+	writing, err := sqlite.NewConnector(name + writerPragmas)
 	if err != nil {
 		return nil, err
 	}
-	reads, err := sql.Open("sqlite", name+readerPragmas)
+	reading, err := sqlite.NewConnector(name + readerPragmas)
 	if err != nil {
-		return nil, errors.Join(err, writer.Close())
+		return nil, err
 	}
+	writer, reads := sql.OpenDB(writerConnector{writing}), sql.OpenDB(reading)
 	writer.SetMaxOpenConns(1)
 	reads.SetMaxOpenConns(maxReaders)
 	reads.SetMaxIdleConns(maxReaders)
-	d := &sqliteDialect{writer: writer, clock: options.Clock}
+	d := &sqliteDialect{writer: writer, clock: options.Clock, checkpointer: checkpointer{pool: sql.OpenDB(writing)}}
 	if d.clock == nil {
 		d.clock = time.Now
 	}
@@ -79,7 +78,7 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-func (d *sqliteDialect) close() error { return d.writer.Close() }
+func (d *sqliteDialect) close() error { return errors.Join(d.checkpointer.close(), d.writer.Close()) }
 
 func (d *sqliteDialect) schema() *strings.Replacer {
 	return strings.NewReplacer("{key}", "INTEGER PRIMARY KEY", "{uuid}", "BLOB", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
@@ -111,20 +110,22 @@ func (d *sqliteDialect) list(values any) any {
 	return string(text)
 }
 
-// lock begins a write transaction. It polls, because SQLite's own wait backs off so far that a
-// command would never get a turn beside a busy server.
-func (d *sqliteDialect) lock(ctx context.Context) (*sql.Tx, error) {
+// awaitLock repeats a try at the writer lock. It polls, because SQLite's own wait backs off so far
+// that a command would never get a turn beside a busy server.
+func awaitLock(ctx context.Context, try func() error) error {
 	for start := time.Now(); ; time.Sleep(500 * time.Microsecond) {
-		// The driver spends a goroutine on each statement that can be cancelled.
-		tx, err := d.writer.BeginTx(context.WithoutCancel(ctx), nil)
-		if sqliteCode(err) != sqlite3.SQLITE_BUSY || time.Since(start) > lockTimeout || ctx.Err() != nil {
-			return tx, err
+		if err := try(); sqliteCode(err) != sqlite3.SQLITE_BUSY || time.Since(start) > lockTimeout || ctx.Err() != nil {
+			return err
 		}
 	}
 }
 
 func (d *sqliteDialect) write(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := d.lock(ctx)
+	var tx *sql.Tx
+	err := awaitLock(ctx, func() (err error) {
+		tx, err = d.writer.BeginTx(context.WithoutCancel(ctx), nil)
+		return err
+	})
 	if err != nil {
 		return err
 	}
