@@ -194,8 +194,9 @@ func (w *wired) sees(step payment.StepType, times int) {
 	})
 }
 
-// deposit has a charge of 100 made for ana, and paid with the given amount.
-func (w *wired) deposit(id string, paid pix.Amount) books.Movement {
+// deposit has "d", a charge of 100, made for ana, and paid with the given amount.
+func (w *wired) deposit(paid pix.Amount) books.Movement {
+	const id = "d"
 	must(w.Deposit(w.t.Context(), payment.DepositRequest{ExternalID: id, Amount: 100, Wallet: "ana"}))
 	w.until("the charge", func() bool { return w.get(id).BRCode != "" })
 	charges, _ := w.books.ListRecords(books.Charge, books.Query{})

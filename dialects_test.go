@@ -165,6 +165,20 @@ var sendingScenarios = []scenario{
 		w.withdraw("w")
 		w.ends("w", payment.Succeeded)
 	}},
+	{name: "lost request, and a list too long to read", only: "woovi", want: outcome{paid: 100}, play: func(w *wired) {
+		for i := range 101 {
+			must(w.books.Place(books.Order{Kind: books.Payout, Key: fmt.Sprint(i), Amount: 1, PixKey: "other@example.com"}, books.KeepDraft))
+		}
+		w.intercept(func(out http.ResponseWriter, r *http.Request) {
+			if skip := r.URL.Query().Get("skip"); skip != "" && skip != "0" {
+				panic(http.ErrAbortHandler)
+			}
+			w.bank.ServeHTTP(out, r)
+		})
+		must(0, w.bank.SetFaults(sandbox.Plan{Next: []sandbox.Fault{sandbox.LostRequest}}))
+		w.withdraw("w")
+		w.ends("w", payment.Succeeded)
+	}},
 	{name: "late request, and a refused resend", traits: books.Traits{ValidatesFirst: true}, want: outcome{paid: 100}, play: func(w *wired) {
 		script := []sandbox.Fault{sandbox.LateRequest, sandbox.Refused}
 		if w.dialect == "woovi" {
@@ -220,11 +234,11 @@ func resendScenarios() (all []scenario) {
 
 var receivingScenarios = []scenario{
 	{name: "a charge of 100 is paid 1", want: outcome{suspense: 1, cases: "wrong_amount"}, play: func(w *wired) {
-		w.deposit("d", 1)
+		w.deposit(1)
 		w.until("the case", func() bool { return w.cases() != "" })
 	}},
 	{name: "one refund three times, its reply lost", want: outcome{paid: 60, ana: 40}, play: func(w *wired) {
-		request := payment.RefundRequest{ExternalID: "r", EndToEndID: w.deposit("d", 100).EndToEndID, Amount: 60}
+		request := payment.RefundRequest{ExternalID: "r", EndToEndID: w.deposit(100).EndToEndID, Amount: 60}
 		w.ends("d", payment.Succeeded)
 		must(0, w.bank.SetFaults(sandbox.Plan{Next: []sandbox.Fault{sandbox.LostRequest, sandbox.LostReply}}))
 		for range 3 {
@@ -236,7 +250,7 @@ var receivingScenarios = []scenario{
 		w.ends("r", payment.Succeeded)
 	}},
 	{name: "a return and a failed one, backwards and twice", only: "efi woovi", want: outcome{paid: 30, ana: 70, cases: "unrequested_return"}, play: func(w *wired) {
-		original := w.deposit("d", 100).EndToEndID
+		original := w.deposit(100).EndToEndID
 		must(w.books.Return(original, 30))
 		must(w.books.Place(books.Order{Kind: books.Refund, Key: "portal", Original: original, Amount: 20}, books.Fail))
 		hooks := w.heard()
@@ -250,7 +264,7 @@ var receivingScenarios = []scenario{
 		must(w.books.ReceivePix(books.Payment{Amount: 7}))
 	}},
 	{name: "a webhook with a malformed amount", want: outcome{ana: 100, cases: "unreadable_message"}, play: func(w *wired) {
-		w.deposit("d", 100)
+		w.deposit(100)
 		spoilt := w.heard()[0]
 		spoilt.body = regexp.MustCompile(`("amount"|"value"|"valor"):("1.00"|100)`).ReplaceAllString(spoilt.body, `$1:"1e2"`)
 		w.deliver(spoilt)
