@@ -59,35 +59,28 @@ type Backlog struct {
 	Sample []payment.Operation `json:"sample"`
 }
 
-// Backlog reports whether the gateway is sending, and what waits to be sent. It reads every open operation.
+// Backlog reports whether the gateway is sending, and what waits to be sent.
 func (g *Gateway) Backlog(ctx context.Context) (Backlog, error) {
 	const sampleSize = 10
 	state, err := g.engine.Store().Gateway(ctx)
 	if err != nil {
 		return Backlog{}, err
 	}
-	backlog := Backlog{Paused: state.Paused, Recovering: state.Recovering, Epoch: state.Epoch, Sample: []payment.Operation{}}
+	all, newest, err := g.engine.Store().Unsent(ctx, sampleSize)
+	if err != nil {
+		return Backlog{}, err
+	}
+	backlog := Backlog{
+		Paused: state.Paused, Recovering: state.Recovering, Epoch: state.Epoch,
+		Count: int(all.Count), Total: all.Total, Sample: make([]payment.Operation, len(newest)),
+	}
 	if state.Recovering {
 		backlog.RewoundTo = state.RewoundTo.UTC()
 	}
-	for before := int64(0); ; {
-		var open []core.Operation
-		if open, before, err = g.engine.Store().Operations(ctx, payment.Filter{Status: payment.Pending}, before, payment.MaxPageSize); err != nil {
-			return Backlog{}, err
-		}
-		for _, op := range open {
-			if op.Kind == payment.Deposit || op.Acknowledged || op.Review != "" {
-				continue
-			}
-			backlog.Count, backlog.Total = backlog.Count+1, backlog.Total+op.Amount
-			if len(backlog.Sample) < sampleSize {
-				backlog.Sample = append(backlog.Sample, op.Public())
-			}
-		}
-		if before == 0 {
-			return backlog, nil
-		}
+	for i := range newest {
+		backlog.Sample[i] = newest[i].Public()
 	}
+	return backlog, nil
 }
 
 // Role says what an API key may do. Each may do all that those before it may.

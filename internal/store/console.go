@@ -48,6 +48,19 @@ func (s *Store) LongestWaiting(ctx context.Context, limit int) ([]core.Operation
 	return operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", oldest)+order, run, limit)
 }
 
+// Unsent tallies the pending withdrawals and refunds that the provider is not known to have and that
+// wait for no person, and gives the newest few.
+func (s *Store) Unsent(ctx context.Context, limit int) (all payment.Tally, newest []core.Operation, err error) {
+	const unsent = " FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
+	err = s.reads.QueryRowContext(ctx, "SELECT COUNT(*), CAST(COALESCE(SUM(amount), 0) AS BIGINT)"+unsent).Scan(&all.Count, &all.Total)
+	if err != nil || all.Count == 0 {
+		return all, nil, err
+	}
+	// The sum keeps the database from walking back through every operation instead.
+	newest, err = operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", "SELECT seq"+unsent+" ORDER BY seq + 0 DESC LIMIT $1")+" ORDER BY seq + 0 DESC", limit)
+	return all, newest, err
+}
+
 // Wallets gives the callers' wallets whose names come after one, in order of name.
 func (s *Store) Wallets(ctx context.Context, after string, limit int) ([]core.Account, error) {
 	return accounts.where(ctx, s.reads, "WHERE id > $1 AND id NOT LIKE '@%' ORDER BY id LIMIT $2", after, limit)
