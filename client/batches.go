@@ -35,7 +35,8 @@ func (c *Client) PayBatch(ctx context.Context, name string, file []byte, confirm
 	r := upload(path, file).
 		with("count", strconv.FormatInt(confirmed.Count, 10)).with("total", strconv.FormatInt(int64(confirmed.Total), 10)).
 		with("digest", confirmed.Digest).with("twins", strconv.FormatBool(confirmed.Twins)).
-		with("lookAlikes", strconv.FormatBool(confirmed.LookAlikes)).with("afterRestore", strconv.FormatBool(confirmed.AfterRestore))
+		with("lookAlikes", strconv.FormatBool(confirmed.LookAlikes)).with("afterRestore", strconv.FormatBool(confirmed.AfterRestore)).
+		with("neverGiven", strconv.FormatBool(confirmed.NeverGiven))
 	batch, header, err := call(ctx, c, r, isBatch(name))
 	return batch, header.Get("Idempotent-Replayed") == "true", err
 }

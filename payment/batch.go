@@ -105,7 +105,7 @@ type BatchPreview struct {
 	// AfterRestore means that the gateway may have forgotten an earlier run of this batch. The rows
 	// that failed in that run must be cancelled first, or they may be paid now.
 	AfterRestore bool `json:"afterRestore"`
-	// Recovering means that the gateway is in recovery, which is when a batch that it forgot must be given.
+	// Recovering means that the gateway is in recovery.
 	Recovering bool `json:"recovering"`
 
 	// Stored is set if the name already holds these rows. Paying it again pays nobody twice.
@@ -128,9 +128,16 @@ type BatchConfirmation struct {
 	Digest string
 	// Each of these accepts what the preview's field of the same name showed.
 	Twins, LookAlikes, AfterRestore bool
+	// NeverGiven states that no restore can have wiped this batch out. Its rows are then sent even if the
+	// provider may have forgotten their keys, where with AfterRestore they would go to review.
+	NeverGiven bool
 }
 
 // Confirmation agrees to the preview's rows, and to nothing that needs its own confirming.
 func (p BatchPreview) Confirmation() BatchConfirmation {
 	return BatchConfirmation{Count: p.Count, Total: p.Total, Digest: p.Digest}
 }
+
+// MayBeNew reports whether NeverGiven can stand in for AfterRestore: recovery has ended, and the name
+// is not stored.
+func (p BatchPreview) MayBeNew() bool { return p.AfterRestore && !p.Recovering && p.Stored == nil }

@@ -43,6 +43,7 @@ func (s *server) batchRoutes() []route {
 			{"twins", "Confirms the preview's `twins`.", yes},
 			{"lookAlikes", "Confirms the preview's `lookAlikes`.", yes},
 			{"afterRestore", "Confirms that the rows which failed in a run that a restore wiped out have been cancelled.", yes},
+			{"neverGiven", "In place of `afterRestore`, once recovery has ended: confirms that there was no such run.", yes},
 		},
 		upload: true, reply: reflect.TypeFor[payment.Batch](), refusals: []payment.Code{payment.Conflict},
 	}, {
@@ -59,11 +60,9 @@ func (s *server) batchRoutes() []route {
 		handle: func(c *call) (any, error) { return s.Batches.Get(c.Context(), c.PathValue("name")) },
 	}, {
 		method: http.MethodGet, path: "/v1/batches/{name}/result", role: access.Read,
-		id: "getBatchResult", tag: "Batches", summary: "Get each row's status, as CSV", description: "In the order, and with the line numbers, of the stored file.",
+		id: "getBatchResult", tag: "Batches", summary: "Get each row's status, as CSV", description: "In the order, and with the line numbers, of the stored file. Each download goes to the audit log.",
 		download: csvType, refusals: []payment.Code{payment.NotFound},
-		handle: func(c *call) (any, error) {
-			return stream(func(out io.Writer) error { return s.Batches.WriteResult(c.Context(), c.PathValue("name"), out) }), nil
-		},
+		handle: s.batchResult,
 	}}
 }
 
@@ -91,6 +90,18 @@ func (s *server) payBatch(c *call) (any, error) {
 	return batch, err
 }
 
+// batchResult is audited as the console's is, since it lists every payee unmasked.
+func (s *server) batchResult(c *call) (any, error) {
+	batch, err := s.Batches.Get(c.Context(), c.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Keys.Audit(c.Context(), c.principal.String(), "batch.reveal", batch.Name, ""); err != nil {
+		return nil, err
+	}
+	return stream(func(out io.Writer) error { return s.Batches.WriteResult(c.Context(), batch.Name, out) }), nil
+}
+
 func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {
 	const fromPreview = "is required, and must be the preview's"
 	if confirmed.Count, err = strconv.ParseInt(c.query.Get("count"), 10, 64); err != nil {
@@ -103,7 +114,9 @@ func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {
 	if confirmed.Digest = c.query.Get("digest"); confirmed.Digest == "" {
 		return confirmed, payment.Invalid("digest", fromPreview)
 	}
-	for name, flag := range map[string]*bool{"twins": &confirmed.Twins, "lookAlikes": &confirmed.LookAlikes, "afterRestore": &confirmed.AfterRestore} {
+	for name, flag := range map[string]*bool{
+		"twins": &confirmed.Twins, "lookAlikes": &confirmed.LookAlikes, "afterRestore": &confirmed.AfterRestore, "neverGiven": &confirmed.NeverGiven,
+	} {
 		if *flag = c.query.Get(name) == "true"; c.query.Has(name) && !*flag && c.query.Get(name) != "false" {
 			return confirmed, payment.Invalid(name, "must be true or false")
 		}

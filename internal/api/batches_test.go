@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -41,6 +42,7 @@ func TestABatchOverHTTP(t *testing.T) {
 	r.until(func() bool { return list[payment.Batch](r.get("/v1/batches")).Data[0].State == payment.BatchDone })
 	equal(t, "paid rows", strings.Count(string(r.get("/v1/batches/maio/result").is(200).body), "SUCCEEDED"), 2)
 	equal(t, "payouts", r.payouts(), 2)
+	equal(t, "audit", list[access.AuditEntry](r.as(access.Admin, "GET /v1/audit?limit=1", "")).Data[0].Action, "batch.reveal")
 }
 
 func TestAFileThatDeclaresTooMuchIsLeftUnread(t *testing.T) {

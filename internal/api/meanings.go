@@ -153,7 +153,7 @@ var meanings = map[string]string{
 	"BatchPreview.twins":        "Up to 1000 groups of lines that pay one amount to one key. They need confirming.",
 	"BatchPreview.twinCount":    "How many such groups there are.",
 	"BatchPreview.lookAlikes":   "Up to 10, newest first. They need confirming.",
-	"BatchPreview.afterRestore": "A restore may have wiped out an earlier run. Cancel the rows that failed in it, then confirm this.",
+	"BatchPreview.afterRestore": "A restore may have wiped out an earlier run. Cancel the rows that failed in it, then confirm this; or confirm `neverGiven`.",
 	"BatchPreview.recovering":   "The gateway is in recovery, which is when a batch that it forgot must be given again.",
 	"BatchPreview.stored":       "Set if the name already holds these rows.",
 

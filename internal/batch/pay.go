@@ -23,6 +23,7 @@ func (s *Service) Pay(ctx context.Context, name string, file io.Reader, confirme
 			if err := r.check(confirmed); err != nil {
 				return err
 			}
+			r.neverGiven = r.MayBeNew() && !confirmed.AfterRestore
 			if replayed = r.stored != nil; replayed {
 				err = s.release(ctx, r, by)
 			} else {
@@ -56,7 +57,11 @@ func (r *review) check(c payment.BatchConfirmation) error {
 	case len(r.LookAlikes) > 0 && !c.LookAlikes:
 		return unconfirmed("lookAlikes", "batch %s pays the same amounts to the same keys (rows in common: %d): confirm that they are owed again",
 			r.LookAlikes[0].Name, r.LookAlikes[0].Shared)
-	case r.AfterRestore && !c.AfterRestore:
+	case r.MayBeNew() && !c.AfterRestore && !c.NeverGiven:
+		return &payment.Error{Code: payment.Conflict, Fields: []string{"afterRestore", "neverGiven"},
+			Message: "the database was restored, and may have forgotten paying this batch: confirm that it was never given before, " +
+				"or else that any rows which failed in it have been cancelled"}
+	case r.AfterRestore && !r.MayBeNew() && !c.AfterRestore:
 		return unconfirmed("afterRestore", "the database was restored, and may have forgotten which rows of this batch had failed: "+
 			"cancel those, or confirm that there were none")
 	}
@@ -72,7 +77,7 @@ func (s *Service) insert(ctx context.Context, u *upload, r *review, by string) e
 	r.stored = &store.Payout{
 		Seq: r.lastSeq + 1, Name: u.name, Digest: u.digest, All: payment.Tally{Count: r.Count, Total: r.Total},
 		Chunks: int64(len(chunks)), CreatedBy: by, CreatedAt: now(),
-		Epoch: r.gateway.Epoch, AskFirst: restoredLately(r.gateway), InRecovery: r.gateway.Recovering,
+		Epoch: r.gateway.Epoch, AskFirst: r.AfterRestore, InRecovery: r.AfterRestore && !r.neverGiven,
 		LastEvent: r.gateway.LastEvent,
 	}
 	if err != nil {
@@ -97,7 +102,9 @@ func (r *review) auditLine(by, action string) store.AuditLine {
 	if len(r.LookAlikes) > 0 {
 		detail += "; confirmed though like " + r.LookAlikes[0].Name
 	}
-	if r.AfterRestore {
+	if r.neverGiven {
+		detail += "; confirmed as never given before a restore"
+	} else if r.AfterRestore {
 		detail += "; confirmed after a restore"
 	}
 	return store.AuditLine{At: now(), Who: by, Action: action, Subject: r.Name, Detail: detail}

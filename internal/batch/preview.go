@@ -73,6 +73,8 @@ type review struct {
 	stored  *store.Payout
 	// lastSeq is the newest batch that was compared with.
 	lastSeq int64
+	// neverGiven is set once a person has ruled out a run that a restore wiped out.
+	neverGiven bool
 }
 
 func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
@@ -116,9 +118,8 @@ func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
 
 func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 	r.Twins = u.Twins
-	// Only a row with a wallet can fail for funds in one history and be paid in the next.
-	r.AfterRestore = r.gateway.Recovering ||
-		restoredLately(r.gateway) && slices.ContainsFunc(u.Rows, func(row payment.BatchRow) bool { return row.Wallet != "" })
+	// Nothing here tells a new batch from one that the restore wiped out and the provider has forgotten.
+	r.AfterRestore = restoredLately(r.gateway)
 	if err := s.checkRows(ctx, u, r); err != nil {
 		return err
 	}

@@ -141,3 +141,37 @@ func TestARowGivenInRecoveryAndFedAfterItIsNotSentPastTheKeysMemory(t *testing.T
 		})
 	}
 }
+
+func TestABatchThatAllHaveForgottenIsNotPaidAgainAfterResume(t *testing.T) {
+	for name, file := range map[string]string{"from the business": sellers(1), "from a wallet": "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\n"} {
+		t.Run(name, func(t *testing.T) {
+			forgetful := books.New(books.Options{Traits: books.Traits{KeyMemory: time.Microsecond}})
+			w := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), direct.New(forgetful, direct.Options{}))
+			w.fundAna(100)
+			equal(t, w.preview("maio", file).AfterRestore, false)
+			restore := w.backUp()
+			w.pay("maio", file)
+			w.finish("maio")
+
+			w = restore()
+			w.resume()
+			refused(t, payment.Conflict, "never given before")(w.try("maio", file, w.preview("maio", file).Confirmation()))
+
+			w.pay("maio", file)
+			w.roundsUntil(func() bool { row := w.result()[0]; return row[2] != "PENDING" || row[3] == "review" })
+			w.paidOnce(1)
+		})
+	}
+}
+
+func TestABatchThatWasNeverGivenIsSentOnlyOnceRecoveryHasEnded(t *testing.T) {
+	forgetful := books.New(books.Options{Traits: books.Traits{KeyMemory: time.Microsecond}})
+	w, file := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), direct.New(forgetful, direct.Options{}), core.Recover{}), sellers(1)
+	confirmed := w.preview("junho", file).Confirmation()
+	confirmed.NeverGiven = true
+	refused(t, payment.Conflict, "restored")(w.try("junho", file, confirmed))
+	w.resume()
+	must(w.try("junho", file, confirmed))
+	equal(t, w.finish("junho").Succeeded, rows(1))
+	w.paidOnce(1)
+}

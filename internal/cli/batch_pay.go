@@ -25,9 +25,9 @@ const progressEvery = 250 * time.Millisecond
 // batchPay is one run of `batch pay`.
 type batchPay struct {
 	*app
-	gateway                                      *client.Client
-	name, result                                 string
-	yes, twins, lookAlikes, afterRestore, noWait bool
+	gateway                                                  *client.Client
+	name, result                                             string
+	yes, twins, lookAlikes, afterRestore, neverGiven, noWait bool
 }
 
 func batchPayCommand(a *app) *cobra.Command {
@@ -48,6 +48,8 @@ func batchPayCommand(a *app) *cobra.Command {
 	flags.BoolVar(&p.twins, "allow-twins", false, "confirm that rows which pay the same amount to the same key are all owed")
 	flags.BoolVar(&p.lookAlikes, "allow-look-alike", false, "confirm that the payments which a recent batch also made are owed again")
 	flags.BoolVar(&p.afterRestore, "after-restore", false, "confirm that no row failed before a restore, beyond those in the result file")
+	flags.BoolVar(&p.neverGiven, "never-given", false, "confirm, once recovery has ended, that the batch was never given before the restore")
+	command.MarkFlagsMutuallyExclusive("after-restore", "never-given")
 	flags.StringVar(&p.result, "result", "", "write the result to this `FILE` (default NAME.result.csv, beside the payout file)")
 	flags.BoolVar(&p.noWait, "no-wait", false, "return once the batch is stored")
 	require(command, "name")
@@ -108,7 +110,8 @@ func (p *batchPay) agree(ctx context.Context, preview payment.BatchPreview) (pay
 	if err != nil {
 		return confirmed, err
 	}
-	confirmed.AfterRestore = preview.AfterRestore
+	confirmed.NeverGiven = p.neverGiven && preview.MayBeNew()
+	confirmed.AfterRestore = preview.AfterRestore && !confirmed.NeverGiven
 	if err := p.unconfirmed(preview, told); err != nil {
 		return confirmed, err
 	}
@@ -144,9 +147,13 @@ func (p *batchPay) unconfirmed(preview payment.BatchPreview, told *batch.Told) e
 		needs = append(needs, "The file resembles a recent batch. If those payments are owed again, pass --allow-look-alike.")
 	}
 	switch {
-	case told != nil && preview.Stored == nil && !preview.Recovering:
-		needs = append(needs, p.result+" shows that this batch has run, but the gateway does not know it. If its database was restored, "+
-			"run `pixonce recover` first. If that run was on another gateway, such as a sandbox, move the file away.")
+	case told != nil && preview.Stored == nil && !preview.Recovering && (p.neverGiven || !preview.AfterRestore):
+		needs = append(needs, p.result+" shows that this batch has run, but the gateway does not know it, so it could be paid twice. "+
+			"If that run was on another gateway, such as a sandbox, move the file away.")
+	case preview.MayBeNew() && p.neverGiven:
+	case preview.MayBeNew() && !p.afterRestore && told == nil:
+		needs = append(needs, "The database was restored, and may have forgotten paying this batch. If it was never given before, pass --never-given. "+
+			"If it was, name that run's result file with --result, or cancel its failed rows and pass --after-restore.")
 	case preview.AfterRestore && !p.afterRestore && (told == nil || !told.Complete || told.Rows != preview.Count):
 		needs = append(needs, "The database was restored. A row that failed in a run which it has forgotten could be paid now, and so twice "+
 			"if you have paid it another way. Name that run's complete result file with --result. If there was no such run, "+

@@ -80,7 +80,8 @@ func (c *console) payBatch(v *visit) error {
 	}
 	batch, replayed, err := c.Batches.Pay(v.Context(), v.field("name"), bytes.NewReader(file), payment.BatchConfirmation{
 		Count: count, Total: pix.Amount(total), Digest: v.field("digest"),
-		Twins: v.field("twins") != "", LookAlikes: v.field("lookAlikes") != "", AfterRestore: v.field("afterRestore") != "",
+		Twins: v.field("twins") != "", LookAlikes: v.field("lookAlikes") != "",
+		AfterRestore: v.field("afterRestore") == "on", NeverGiven: v.field("afterRestore") == "neverGiven",
 	}, v.who.String())
 	switch code := payment.CodeOf(err); {
 	case code == payment.Conflict || code == payment.InvalidRequest:

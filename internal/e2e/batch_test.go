@@ -95,7 +95,7 @@ func TestBatchSurvivesAKill(t *testing.T) {
 		t.Errorf("the batch is %+v, and its result starts %q", batch, result[:300])
 	}
 	writeFile(t, g.path("forgotten.result.csv"), result)
-	g.batch("pay", "maio.csv", "--name", "forgotten", "--yes", "--allow-look-alike", "--after-restore").exits(1, "pixonce recover")
+	g.batch("pay", "maio.csv", "--name", "forgotten", "--yes", "--allow-look-alike", "--after-restore").exits(1, "could be paid twice")
 	g.batch("get", "maio", "--result", "maio.csv").exits(1, "in the way")
 	g.run("verify").exits(0)
 }
