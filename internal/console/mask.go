@@ -30,7 +30,9 @@ func maskParty(party string) string {
 }
 
 // personal matches what may be an e-mail address, a phone with its country code, a CNPJ or a CPF.
-var personal = regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)+|\+55\d{10,11}|\d\d\.\d{3}\.\d{3}/\d{4}-\d\d|\d{3}\.?\d{3}\.?\d{3}-\d\d|\d+`)
+// A CNPJ may hold letters.
+var personal = regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)+|\+55[ -]?\(?\d\d\)?[ -]?(\d[ .]?)?\d{4}[ -]?\d{4}|` +
+	`\w\w\.?\w{3}\.?\w{3}/\w{4}-?\d\d|\b[\dA-Z]{12}-?\d\d\b|\d{3}\.?\d{3}\.?\d{3}-\d\d|\b\d{3}[. ]\d{3}[. ]\d{3}[./ ]?\d\d\b|\d+`)
 
 // maskText masks the tax ids and Pix keys that someone wrote into free text.
 func maskText(text string) string {

@@ -70,3 +70,15 @@ func TestTheChartFitsAnyAmount(t *testing.T) {
 		}
 	}
 }
+
+func TestMaskTextMasksPeopleHoweverTheyAreWritten(t *testing.T) {
+	for _, written := range []string{
+		"12.ABC.345/01DE-35", "12.abc.345/01de-35", "12ABC34501DE35", "11222333/0001-81", "112223330001-81", "11222333000181",
+		"123.456.789-09", "123.456.789.09", "123 456 789 09", "123456789-09", "12345678909",
+		"+5511987654321", "+55 11 98765-4321", "+55 (11) 9 8765-4321",
+	} {
+		if got := maskText("to " + written + ", paid"); !strings.Contains(got, "*") || !strings.HasSuffix(got, ", paid") {
+			t.Errorf("%s became %q", written, got)
+		}
+	}
+}
