@@ -39,7 +39,7 @@ var fieldsByTitle = byFoldedName(map[field][]string{
 	fieldDescription: {"description", "Descrição", "Mensagem", "Message"},
 	fieldTaxID: {"taxId", "CPF/CNPJ", "CNPJ/CPF", "CPF ou CNPJ", "CPF", "CNPJ", "Documento",
 		"CPF/CNPJ do favorecido", "CPF/CNPJ do beneficiário"},
-	fieldWallet: {"wallet", "Carteira"},
+	fieldWallet: {"wallet", "Carteira", "Carteira de origem", "ID da carteira", "Wallet ID", "Source wallet"},
 })
 
 // header is the row that names the columns.

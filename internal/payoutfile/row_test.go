@@ -97,3 +97,12 @@ func TestCellsThatAreRefused(t *testing.T) {
 		})
 	}
 }
+
+// A wallet column that went unread would debit the business, with no check of funds.
+func TestAWalletColumnIsReadUnderItsUsualTitles(t *testing.T) {
+	for _, title := range []string{"Carteira de origem", "ID da carteira", "walletId", "wallet_id", "Source wallet"} {
+		if got := read(t, "Chave Pix;Valor;"+title+"\nana@example.com;1,00;loja-7").Rows[0].Wallet; got != "loja-7" {
+			t.Errorf("%s gives the wallet %q", title, got)
+		}
+	}
+}
