@@ -18,7 +18,7 @@ type onDBOS struct {
 const dbosQueue, dbosWorkflow = "payouts", "payout"
 
 var dbosEntrant = entrant{"dbos", func(ctx context.Context, l *lab, provider *stub) (contender, error) {
-	r, err := openRecipe(ctx, l, provider, 8)
+	r, err := openRecipe(ctx, l, provider, 32)
 	if err != nil {
 		return nil, err
 	}

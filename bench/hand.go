@@ -31,7 +31,7 @@ func handWritten(connections int, polls bool) entrant {
 		}
 		h := &hand{recipe: r, polls: polls, queue: make(chan item, 1<<16), workers: &errgroup.Group{}}
 		ctx, h.stop = context.WithCancel(ctx)
-		for range callers {
+		for range senders {
 			h.workers.Go(func() error { return h.work(ctx) })
 		}
 		if polls {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,10 +53,10 @@ func (s setup) entrant() entrant {
 }
 
 func (s setup) open(ctx context.Context, l *lab, provider *stub) (g *gateways, err error) {
-	// All settings are the defaults, but that open charges are not polled: no other contender polls.
+	// Open charges are not polled, nor is anything reconciled: no other contender does that.
 	g = &gateways{config: pixonce.Config{Database: filepath.Join(l.folder, uuid.NewString()+".db"), Logger: quiet, ReconcileEvery: 720 * time.Hour,
 		Providers: []pixonce.Provider{{Name: "main", Kind: "lbpay", URL: provider.URL, ClientID: "id", ClientSecret: "secret",
-			WebhookUser: webhookUser, WebhookPassword: webhookPassword, Concurrency: s.concurrency, PollInterval: time.Hour}}}}
+			WebhookUser: webhookUser, WebhookPassword: webhookPassword, Concurrency: cmp.Or(s.concurrency, senders), PollInterval: time.Hour}}}}
 	if s.postgres {
 		if g.config.Database, err = l.newDatabase(); err != nil {
 			return nil, err

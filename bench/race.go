@@ -104,11 +104,11 @@ func (t *trial) rate(ctx context.Context, work workload, n int) (float64, error)
 
 // handVariants are the recipe's best settings. A quick run keeps those that have won.
 func (l *lab) handVariants(withdrawing bool) []entrant {
-	variants := []entrant{handWritten(8, false), handWritten(16, false)}
+	variants := []entrant{handWritten(32, false), handWritten(64, false)}
 	if !l.quick {
-		variants = append(variants, handWritten(4, false), handWritten(32, false))
+		variants = append(variants, handWritten(8, false), handWritten(16, false))
 		if withdrawing {
-			variants = append(variants, handWritten(8, true))
+			variants = append(variants, handWritten(32, true))
 		}
 	}
 	return variants

@@ -22,7 +22,7 @@ type payoutJob struct{ Item item }
 func (payoutJob) Kind() string { return "payout" }
 
 var riverEntrant = entrant{"river", func(ctx context.Context, l *lab, provider *stub) (contender, error) {
-	r, err := openRecipe(ctx, l, provider, 8)
+	r, err := openRecipe(ctx, l, provider, 32)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ var riverEntrant = entrant{"river", func(ctx context.Context, l *lab, provider *
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[payoutJob]) error { return r.pay(ctx, job.Args.Item) }))
 	client, err := river.NewClient(driver, &river.Config{
-		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 200}}, Workers: workers, Logger: quiet,
+		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: senders}}, Workers: workers, Logger: quiet,
 		FetchCooldown: 20 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, PollOnly: true,
 	})
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 
 const (
 	callers = 64
+	// senders is how many provider calls each contender may have in flight.
+	senders = 200
 	wallets = 10_000
 	// opening is what each wallet starts with, in centavos.
 	opening = 1_000_000_000

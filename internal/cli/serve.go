@@ -59,8 +59,11 @@ func (a *app) serverConfig(play bool) (pixonce.Config, error) {
 	switch _, missing := errors.AsType[missingConfig](err); {
 	case missing && a.configFile == "", err == nil && !play && len(config.Providers) == 0:
 		return config, a.noProvider()
+	case play && len(config.Providers) > 0:
+		// These subscribers are a real gateway's, and would take play money for real.
+		config.Sandbox, config.Providers, config.Subscribers = true, nil, nil
 	case play:
-		config.Sandbox, config.Providers = true, nil
+		config.Sandbox = true
 	}
 	return config, err
 }

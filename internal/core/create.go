@@ -60,9 +60,9 @@ func (c *Create) decide(b *Batch) error {
 	if len(strays) == 0 {
 		failure = b.admit(terms)
 	}
-	if failure != "" && b.gateway.Recovering {
+	if failure != "" && (b.gateway.Recovering || c.GivenInRecovery) {
 		return payment.Errorf(payment.Unavailable,
-			"the gateway is in recovery, and its balances may be behind (%s); repeat the request later", failure)
+			"after a restore the balances may be behind (%s); repeat the request later", failure)
 	}
 
 	op = b.insertOperation(c.Identity, terms)

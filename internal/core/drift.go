@@ -23,6 +23,8 @@ type Reading struct {
 	// Earlier is the net of the booked movements that were made before our books began. They were in
 	// the balance at the first reading, so booking one later must not show as a drift.
 	Earlier pix.Amount
+	// Unanswered sums the open charges that could not be asked about, and so may be paid.
+	Unanswered pix.Amount
 	// Lasting is how long a drift must persist before it opens a case.
 	Lasting time.Duration
 
@@ -40,7 +42,7 @@ func (c *Reading) decide(b *Batch) error {
 		return err
 	}
 	row := at.row
-	low := c.Balance + c.Earlier - row.In + c.Before.Out
+	low := c.Balance + c.Earlier - c.Unanswered - row.In + c.Before.Out
 	// The provider may have set an open payout aside, even one that has failed since.
 	high := c.Balance + c.Earlier - c.Before.In + max(row.Out+row.OpenOut, c.Before.Out+c.Before.OpenOut)
 	// Any open charge may be paid and not yet booked.

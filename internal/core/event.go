@@ -22,7 +22,8 @@ type Event struct {
 
 	MovementSeq int64
 	Account     string
-	Amount      pix.Amount
+	// Amount is negative where the event undoes a booking.
+	Amount pix.Amount
 
 	CaseSeq int64
 }

@@ -81,7 +81,9 @@ func (e *Event) Public(op *Operation, m *Movement, c *Case) payment.Event {
 	}
 	if m != nil {
 		then := m.Public()
-		then.Wallet, then.Amount = e.Account, e.Amount
+		if then.Wallet, then.Amount = e.Account, e.Amount; e.Amount < 0 {
+			then.Direction, then.Amount = m.Direction.Opposite(), -e.Amount
+		}
 		public.Movement = &then
 	}
 	if c != nil {

@@ -121,11 +121,13 @@ func (b *Batch) declareNotPaid(op *Operation) (func(), error) {
 	}, nil
 }
 
-// unassign gives a payment's amount back to the account that was debited for it.
+// unassign gives a payment's amount back to the account that was debited for it. Its event is an
+// assignment the other way, which consumers apply as they did the first.
 func (b *Batch) unassign(m *Movement) {
-	debited := m.Account
+	event := b.emit(factID("unassigned", m.subject()), payment.PixAssigned, nil, m, nil)
+	b.events[len(b.events)-1].Amount = -m.Amount
+	b.post(event, payment.Suspense, m.Account, m.Amount)
 	m.Account = payment.Suspense
-	b.post(b.emit(factID("unassigned", m.subject()), payment.PixUnmatched, nil, m, nil), payment.Suspense, debited, m.Amount)
 }
 
 // assign moves what is left of a movement out of suspense.

@@ -22,6 +22,8 @@ const (
 	failurePause = 100 * time.Millisecond
 	// triesAtShutdown bounds those tries once closing. A result that is lost leaves its send in doubt.
 	triesAtShutdown = 3
+	// yields in a row that bring no request end the gathering of a batch. They take microseconds.
+	yields = 50
 )
 
 // job is a caller's request, or the result of a provider call.
@@ -43,6 +45,8 @@ type committer struct {
 	// jobs is the next batch. After a failure it starts with the results that are still to be recorded.
 	jobs     []*job
 	failures int
+	// answered counts the callers of the last batch.
+	answered int
 }
 
 // run takes whatever is queued, commits it, and only then answers. No request waits on a timer:
@@ -99,11 +103,13 @@ func (c *committer) take(j *job) {
 	c.jobs = append(c.jobs, j)
 }
 
-// letCallersReturn yields while the queue is growing. Callers who were just answered are often about
-// to ask again, and without this the first of them would get a commit to itself.
+// letCallersReturn yields a few times to callers who were just answered. They are often about to ask
+// again, and without this the first of them would get a commit to itself.
 func (c *committer) letCallersReturn() {
-	for queued := -1; queued < len(c.requests) && len(c.requests) < c.maxBatch; runtime.Gosched() {
-		queued = len(c.requests)
+	for queued, idle := 0, 0; idle < yields && queued+len(c.jobs) < min(c.answered, c.maxBatch); idle++ {
+		if runtime.Gosched(); len(c.requests) > queued {
+			queued, idle = len(c.requests), 0
+		}
 	}
 }
 
@@ -197,8 +203,10 @@ func (c *committer) commit(jobs []*job, dispatch bool) error {
 		}
 	}
 	c.news.publish(done)
+	c.answered = 0
 	for _, j := range jobs {
 		if j.done != nil {
+			c.answered++
 			close(j.done)
 		}
 	}
@@ -213,6 +221,10 @@ func (c *committer) report(done *Committed) {
 		}
 	}
 	for _, opened := range done.Changes.Cases.Inserted {
-		c.log.Warn("case opened", "case", opened.ID, "type", opened.Type, "provider", opened.Provider, "providerKey", opened.Key)
+		about := []any{"case", opened.ID, "type", opened.Type, "provider", opened.Provider}
+		if opened.OperationSeq != 0 {
+			about = append(about, "providerKey", opened.Key)
+		}
+		c.log.Warn("case opened", about...)
 	}
 }

@@ -72,7 +72,7 @@ func (e *Engine) await(ctx context.Context, op *core.Operation, changes watcher,
 
 // Operations lists operations, newest first.
 func (e *Engine) Operations(ctx context.Context, filter payment.Filter, paging payment.Paging) (payment.Page[payment.Operation], error) {
-	return page(paging, func(before int64, limit int) ([]payment.Operation, int64, error) {
+	return Paged(paging, func(before int64, limit int) ([]payment.Operation, int64, error) {
 		found, next, err := e.store.Operations(ctx, filter, before, limit)
 		public := make([]payment.Operation, len(found))
 		for i := range found {
@@ -84,7 +84,7 @@ func (e *Engine) Operations(ctx context.Context, filter payment.Filter, paging p
 
 // Timeline lists an operation's sends and observations, oldest first, with the provider's raw text.
 func (e *Engine) Timeline(ctx context.Context, externalID string, paging payment.Paging) (payment.Page[payment.Step], error) {
-	return page(paging, func(after int64, limit int) (public []payment.Step, next int64, err error) {
+	return Paged(paging, func(after int64, limit int) (public []payment.Step, next int64, err error) {
 		id, err := e.store.Secret().Identify(externalID)
 		if err != nil {
 			return nil, 0, errNoOperation
@@ -115,7 +115,7 @@ func (e *Engine) Wallet(ctx context.Context, id string) (payment.Wallet, error) 
 
 // Entries lists an account's statement, newest first.
 func (e *Engine) Entries(ctx context.Context, id string, paging payment.Paging) (payment.Page[payment.Entry], error) {
-	return page(paging, func(from int64, limit int) ([]payment.Entry, int64, error) {
+	return Paged(paging, func(from int64, limit int) ([]payment.Entry, int64, error) {
 		if err := core.CheckAccount("id", id); err != nil {
 			return nil, 0, err
 		}
@@ -130,7 +130,7 @@ func (e *Engine) Entries(ctx context.Context, id string, paging payment.Paging) 
 
 // Cases lists open cases, oldest first, or resolved ones, newest first; with their evidence.
 func (e *Engine) Cases(ctx context.Context, resolved bool, paging payment.Paging) (payment.Page[payment.Case], error) {
-	return page(paging, func(after int64, limit int) (found []payment.Case, next int64, err error) {
+	return Paged(paging, func(after int64, limit int) (found []payment.Case, next int64, err error) {
 		if resolved {
 			found, next, err = e.store.ResolvedCases(ctx, cmp.Or(after, math.MaxInt64), limit)
 		} else {
@@ -156,8 +156,8 @@ func (e *Engine) Case(ctx context.Context, caseID string) (payment.Case, error) 
 	return *found, nil
 }
 
-// page wraps a list whose cursor is a row's number, with zero for both the start and the end.
-func page[T any](paging payment.Paging, list func(cursor int64, limit int) ([]T, int64, error)) (payment.Page[T], error) {
+// Paged wraps a list whose cursor is a row's number, with zero for both the start and the end.
+func Paged[T any](paging payment.Paging, list func(cursor int64, limit int) ([]T, int64, error)) (payment.Page[T], error) {
 	limit, err := pageSize(paging.Limit)
 	if err != nil {
 		return payment.Page[T]{}, err

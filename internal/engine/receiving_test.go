@@ -366,4 +366,8 @@ func TestAPayoutAssignedBeforeItsOperationCameCanStillBeDeclaredPaid(t *testing.
 	w.has("ana", 0, 0)
 	w.has(payment.Suspense, 0, 0)
 	w.sent(0)
+	// A consumer will capture the withdrawal, so it must be told to take the first debit back.
+	if undone := w.events(payment.PixAssigned, 2)[1].Movement; undone.Direction != payment.In || undone.Amount != 100 || undone.Wallet != "ana" {
+		t.Fatalf("the second assignment is %+v", undone)
+	}
 }

@@ -63,13 +63,9 @@ func (r *run) read(ctx context.Context, reader provider.BalanceReader, compared 
 	if err != nil || !r.bounded() {
 		return nil, err
 	}
-	// A reading allows for open payouts by itself. A charge that may be paid leaves the same doubt
-	// as a payout that may not have left.
 	for _, amount := range r.unanswered {
-		reading.Before.Out -= amount
-		reading.Before.OpenOut += amount
+		reading.Unanswered += amount
 	}
-
 	if reading.Earlier, err = r.store.NetBefore(ctx, r.account.Seq, r.mark.Since); err != nil {
 		return nil, err
 	}
