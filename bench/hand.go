@@ -90,3 +90,24 @@ func (h *hand) close() error {
 	h.stop()
 	return h.workers.Wait()
 }
+
+// charging is the recipe with a table of charges, which a provider's webhook names in place of a wallet.
+type charging struct{ *hand }
+
+var handWithCharges = entrant{"hand with charges", func(ctx context.Context, l *lab, provider *stub) (contender, error) {
+	h, err := handWritten(32, false).open(ctx, l, provider)
+	if err != nil {
+		return nil, err
+	}
+	return charging{h.(*hand)}, nil
+}}
+
+func (h charging) expect(ctx context.Context, c item) error {
+	_, err := h.pool.Exec(ctx, "INSERT INTO charges VALUES ($1, $2, $3, 'open')", c.ID, c.Wallet, c.Amount)
+	return err
+}
+
+func (h charging) credit(ctx context.Context, c item) error {
+	_, err := h.pool.Exec(ctx, recipeCharged, c.ID, string(c.EndToEndID), c.Amount)
+	return err
+}

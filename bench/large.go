@@ -63,7 +63,7 @@ type sizedTrial struct {
 
 // fill stores settled withdrawals and deposits, half of each, through the product's own batch function.
 func fill(ctx context.Context, t *trial, n int) (sample []item, err error) {
-	const chunk = 5000
+	const chunk = 10_000
 	g := t.contender.(*gateways)
 	rules := inside.Of(g.nodes[0]).Engine.Rules()
 	db, err := store.Open(ctx, g.config.Database, store.Options{})

@@ -38,16 +38,16 @@ type lab struct {
 }
 
 var suites = map[string]func(context.Context, *lab) (results, error){
-	"package":   throughPackage,
-	"scattered": scattered,
-	"http":      overHTTP,
-	"latency":   latency,
-	"slow":      slowProvider,
-	"nodes":     threeNodes,
-	"idle":      idle,
-	"backlog":   backlog,
-	"large":     large,
-	"hop":       hop,
+	"package": throughPackage,
+	"charges": charges,
+	"http":    overHTTP,
+	"latency": latency,
+	"slow":    slowProvider,
+	"nodes":   threeNodes,
+	"idle":    idle,
+	"backlog": backlog,
+	"large":   large,
+	"hop":     hop,
 }
 
 func main() {

@@ -136,9 +136,15 @@ func throughPackage(ctx context.Context, l *lab) (results, error) {
 	return l.both(ctx, "", directly, riverEntrant, dbosEntrant)
 }
 
-func scattered(ctx context.Context, l *lab) (results, error) {
-	rates, err := l.race(ctx, "scattered credits", scatteredCredits, l.rivals(false, directly)...)
-	return results{"scattered credits": rates}, err
+// charges measures credits in any order, and against a recipe that also keeps its charges.
+func charges(ctx context.Context, l *lab) (r results, err error) {
+	r = results{}
+	for title, work := range map[string]workload{"charges paid in order": credits, "charges paid in any order": scatteredCredits} {
+		if r[title], err = l.race(ctx, title, work, sqlite.entrant(), postgres.entrant(), handWithCharges); err != nil {
+			break
+		}
+	}
+	return r, err
 }
 
 func overHTTP(ctx context.Context, l *lab) (results, error) { return l.both(ctx, "http ", behindHTTP) }

@@ -17,6 +17,7 @@ const (
 		CREATE TABLE withdrawals (id uuid PRIMARY KEY, wallet text NOT NULL, amount bigint NOT NULL, pix_key text NOT NULL,
 			status text NOT NULL, end_to_end_id text, due_at timestamptz NOT NULL);
 		CREATE INDEX withdrawals_due ON withdrawals (due_at) WHERE status = 'pending';
+		CREATE TABLE charges (id uuid PRIMARY KEY, wallet text NOT NULL, amount bigint NOT NULL, status text NOT NULL, end_to_end_id text);
 		CREATE TABLE credits (end_to_end_id text PRIMARY KEY, wallet text NOT NULL, amount bigint NOT NULL, at timestamptz NOT NULL DEFAULT now());
 		CREATE TABLE entries (id bigserial PRIMARY KEY, account text NOT NULL, amount bigint NOT NULL, reference text NOT NULL,
 			at timestamptz NOT NULL DEFAULT now())`
@@ -40,6 +41,16 @@ const (
 			INSERT INTO credits (end_to_end_id, wallet, amount) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING wallet, amount),
 		posted AS (
 			INSERT INTO entries (account, amount, reference) SELECT wallet, amount, $1 FROM credited UNION ALL SELECT 'provider', -amount, $1 FROM credited)
+		UPDATE wallets SET balance = balance + credited.amount FROM credited WHERE wallets.id = credited.wallet`
+
+	// recipeCharged also finds the wallet from the charge, and marks that paid, as pixonce does.
+	recipeCharged = `
+		WITH charge AS (
+			UPDATE charges SET status = 'paid', end_to_end_id = $2 WHERE id = $1 AND status <> 'paid' AND amount = $3 RETURNING wallet, amount),
+		credited AS (
+			INSERT INTO credits (end_to_end_id, wallet, amount) SELECT $2, wallet, amount FROM charge ON CONFLICT DO NOTHING RETURNING wallet, amount),
+		posted AS (
+			INSERT INTO entries (account, amount, reference) SELECT wallet, amount, $2 FROM credited UNION ALL SELECT 'provider', -amount, $2 FROM credited)
 		UPDATE wallets SET balance = balance + credited.amount FROM credited WHERE wallets.id = credited.wallet`
 
 	// claimSeconds is how long a worker has before another may send the same withdrawal.

@@ -98,8 +98,8 @@ type workload func(ctx context.Context, t *trial, n int) (time.Duration, error)
 // trial is an open contender, its provider, and what its books should say.
 type trial struct {
 	contender
-	provider *stub
-	want     books
+	provider      *stub
+	want, audited books
 	// withdrawn is how many withdrawals the provider should have paid.
 	withdrawn int
 	profile   string
@@ -187,8 +187,11 @@ func (t *trial) credits(ctx context.Context, n int, arrange func(n int, swap fun
 
 // check audits the contender's books, and the provider's count.
 func (t *trial) check(ctx context.Context) error {
+	if t.audited == t.want {
+		return nil
+	}
 	got, err := t.audit(ctx)
-	switch {
+	switch t.audited = got; {
 	case err != nil:
 		return err
 	case got != t.want:
