@@ -62,12 +62,16 @@ func main() {
 	flag.StringVar(&l.work, "work", "", "run only withdrawals, or only credits")
 	asJSON := flag.Bool("json", false, "print JSON")
 	flag.StringVar(&l.profile, "cpuprofile", "", "write a CPU profile of the last timed run to this file")
+	chart := flag.String("chart", "", "draw the suite package as an SVG in this file")
 	flag.Parse()
 	if l.quick {
 		l.span = 700 * time.Millisecond
 	}
 
 	all, err := l.run(strings.Split(*names, ","))
+	if err == nil && *chart != "" {
+		err = os.WriteFile(*chart, all.chart(), 0o600)
+	}
 	if err == nil && *asJSON {
 		err = json.NewEncoder(os.Stdout).Encode(all)
 	} else {

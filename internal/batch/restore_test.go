@@ -113,10 +113,12 @@ func TestInRecoveryARowThatLacksFundsWaitsAndIsNotFailed(t *testing.T) {
 	w := newWorld(t)
 	w.do(core.Recover{})
 	w.pay("maio", "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\n")
-	must(w.round(w.ctx))
-	equal(t, strings.HasPrefix(w.get("maio").Waiting, "line 2: the gateway is in recovery"), true)
+	for range 2 {
+		must(w.round(w.ctx))
+		equal(t, strings.HasPrefix(w.get("maio").Waiting, "line 2: after a restore the balances may be behind"), true)
+		w.resume()
+	}
 	w.fundAna(100)
-	w.resume()
 	equal(t, w.finish("maio").Succeeded, rows(1))
 	w.paidOnce(1)
 }

@@ -21,6 +21,8 @@ type Command interface {
 	decide(b *Batch) error
 }
 
+var _ = []Command{Pause{}, Recover{}, Heartbeat{}}
+
 // Batch decides commands in order, against one view of the database.
 //
 // A rule reads rows as if all were at hand. Reading one that is not loaded is noted, and Decide then

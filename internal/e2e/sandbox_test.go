@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +12,9 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-func startSandboxed(t *testing.T, dir string) *gateway {
+func startSandboxed(t *testing.T, dir string, flags ...string) *gateway {
 	t.Helper()
-	g := &gateway{t: t, process: newProcess(t, dir, "serve", "--sandbox", "--listen", "127.0.0.1:0")}
+	g := &gateway{t: t, process: newProcess(t, dir, append([]string{"serve", "--sandbox", "--listen", "127.0.0.1:0"}, flags...)...)}
 	g.start()
 	g.endpoint = newEndpoint(t, regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(g.stdout.String()))
 	g.key = regexp.MustCompile(`pixonce_\w+`).FindString(g.stdout.String())
@@ -52,6 +54,25 @@ func TestFirstMinute(t *testing.T) {
 	g.run("verify", "--database", "pixonce-sandbox.db").exits(0)
 	g.run("sandbox", "audit", "--url", g.url).exits(0)
 	g.stop()
+}
+
+func TestPlayMoneyNeverReachesARealGatewaysSubscribers(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const subscriber = "[[subscriber]]\nname = 'backend'\nurl = 'http://127.0.0.1:1/'\nsecret = 'whsec_c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0'\n"
+	const provider = "[[provider]]\nname = 'main'\nkind = 'lbpay'\nurl = 'http://127.0.0.1:1'\nclient_id = 'a'\nclient_secret = 'b'\n"
+	for config, want := range map[string]int{subscriber: 1, subscriber + provider: 0} {
+		if err := os.WriteFile(filepath.Join(dir, "some.toml"), []byte(config), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		g := startSandboxed(t, dir, "--config", "some.toml")
+		var subscribers payment.Page[any]
+		g.must("GET", "/v1/subscribers", nil, &subscribers)
+		if got := len(subscribers.Data); got != want {
+			t.Errorf("%d subscribers, want %d, with:\n%s", got, want, config)
+		}
+		g.stop()
+	}
 }
 
 func TestSandboxAndProviderNeverShareADatabase(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 func TestARefundThatARestorePutOverItsCapIsNotSent(t *testing.T) {
 	w := newWorld(t, books.Traits{})
 	w.fund("ana", 100)
-	original := w.deposit("d", 100)
+	original := w.deposit("d")
 	restore := w.backUp()
 	w.refund("paid", original, 60)
 	w.step()

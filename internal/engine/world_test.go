@@ -108,7 +108,8 @@ func (w *world) next() {
 // run works through a span of time.
 func (w *world) run(span time.Duration) {
 	for end := w.now.Add(span); w.now.Before(end); w.wait(max(span/40, time.Minute)) {
-		for w.step() > 0 {
+		for due := true; due; {
+			due = w.step() > 0
 		}
 	}
 }
@@ -152,9 +153,9 @@ func (w *world) charge(r payment.DepositRequest) {
 	w.do(must(w.Store().Secret().Deposit(r)))
 }
 
-// deposit has a charge for ana made and paid, and its webhook heard.
-func (w *world) deposit(id string, amount pix.Amount) pix.EndToEndID {
-	w.charge(payment.DepositRequest{ExternalID: id, Amount: amount, Wallet: "ana"})
+// deposit has a charge of 100 for ana made and paid, and its webhook heard.
+func (w *world) deposit(id string) pix.EndToEndID {
+	w.charge(payment.DepositRequest{ExternalID: id, Amount: 100, Wallet: "ana"})
 	w.step()
 	paid := must(w.books.PayCharge(w.key(id).String(), books.Payment{}))
 	w.webhooks()
