@@ -3,12 +3,9 @@ package pixonce
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/provider"
@@ -30,7 +27,6 @@ type builtInSandbox struct {
 	provider engine.Provider
 	listener net.Listener
 	server   http.Server
-	lock     *flock.Flock
 	sandbox  *sandbox.Sandbox
 }
 
@@ -60,12 +56,6 @@ func newBuiltInSandbox(ctx context.Context) (*builtInSandbox, error) {
 
 // start opens the books, and adds the sandbox's controls to what the gateway serves.
 func (b *builtInSandbox) start(books string, gateway *http.ServeMux) (err error) {
-	b.lock = flock.New(books + "-lock")
-	if held, err := b.lock.TryLock(); err != nil {
-		return err
-	} else if !held {
-		return fmt.Errorf("another gateway is running the sandbox's books in %s; stop it, or use another database", books)
-	}
 	b.sandbox, err = sandbox.New(sandbox.Options{BooksFile: books, Webhook: "http://" + b.listener.Addr().String() + "/webhooks/" + sandboxName})
 	if err != nil {
 		return err
@@ -83,9 +73,6 @@ func (b *builtInSandbox) Close() (err error) {
 	_, _ = b.server.Close(), b.listener.Close() // Which of them still holds the port depends on how far start got.
 	if b.sandbox != nil {
 		err = b.sandbox.Close()
-	}
-	if b.lock != nil {
-		err = errors.Join(err, b.lock.Close())
 	}
 	return err
 }

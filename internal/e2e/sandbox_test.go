@@ -42,7 +42,7 @@ func TestFirstMinute(t *testing.T) {
 
 	// Both sets of books survive a restart, on other ports and with an operation open.
 	deposit := g.create("deposits", payment.DepositRequest{ExternalID: "order-1", Amount: 500})
-	run(t, g.dir, "serve", "--sandbox", "--listen", "127.0.0.1:0").exits(1, "another gateway")
+	run(t, g.dir, "serve", "--sandbox", "--listen", "127.0.0.1:0").exits(1, "another sandbox")
 	g.kill()
 	g = startSandboxed(t, g.dir)
 	g.must("POST", "/_sandbox/charges/"+deposit.ProviderKey.String()+"/pay", "{}", nil)
