@@ -60,7 +60,8 @@ func (c *Create) decide(b *Batch) error {
 	if len(strays) == 0 {
 		failure = b.admit(terms)
 	}
-	if failure != "" && (b.gateway.Recovering || c.GivenInRecovery) {
+	inRecovery := b.gateway.Recovering || c.GivenInRecovery
+	if failure != "" && inRecovery {
 		return payment.Errorf(payment.Unavailable,
 			"after a restore the balances may be behind (%s); repeat the request later", failure)
 	}
@@ -77,7 +78,7 @@ func (c *Create) decide(b *Batch) error {
 		b.post(b.announce(op, nil), op.Account, op.To, op.Amount)
 	default:
 		b.open(op)
-		if c.GivenInRecovery && !b.gateway.Recovering {
+		if inRecovery {
 			b.doubtAfterRestore(op, b.gateway.RewoundTo)
 		}
 		b.adopt(op, strays)

@@ -10,9 +10,6 @@ func (b *Batch) open(op *Operation) {
 	op.Status = payment.Pending
 	b.encumber(op, 1)
 	b.send(op, 0)
-	if b.gateway.Recovering {
-		b.doubtAfterRestore(op, b.gateway.RewoundTo)
-	}
 }
 
 // encumber adds (1) or removes (-1) all that a pending operation sets aside.
