@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 
-	_ "modernc.org/sqlite" // the driver
+	"github.com/pixonce/pixonce/internal/store"
 )
 
 // Copy writes one moment of a database to a new file that only its owner can read. It holds no
@@ -81,7 +80,7 @@ func withSQLite(path string, work func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?mode=rw&_pragma=busy_timeout(5000)")
+	db, err := sql.Open("sqlite", store.SQLiteURI(path)+"?mode=rw&_pragma=busy_timeout(5000)")
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 	} else if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	name := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	name := SQLiteURI(path)
 	writing, err := sqlite.NewConnector(name + writerPragmas)
 	if err != nil {
 		return nil, err
@@ -65,6 +65,11 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 		d.clock = time.Now
 	}
 	return &Store{dialect: d, reads: reads}, nil
+}
+
+// SQLiteURI names an absolute path for the driver, so that no character in it reads as an option.
+func SQLiteURI(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
 }
 
 // createPrivate never opens an existing file: closing one would drop the locks that SQLite holds on it.
