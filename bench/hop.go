@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"time"
 )
 
@@ -29,15 +28,6 @@ func hop(ctx context.Context, l *lab) (results, error) {
 		}
 	}
 	return r, nil
-}
-
-// newDatabase makes a PostgreSQL database, and gives the URL by which contenders reach it.
-func (l *lab) newDatabase() (string, error) {
-	url, err := l.postgres.NewDatabase()
-	if l.relay != "" {
-		url = strings.Replace(url, l.postgres.Addr(), l.relay, 1)
-	}
-	return url, err
 }
 
 func relay(ctx context.Context, listener net.Listener, target string, delay time.Duration) {

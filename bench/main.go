@@ -26,6 +26,8 @@ type lab struct {
 	folder   string
 	// relay, if set, is an address that stands between the contenders and PostgreSQL.
 	relay string
+	// discards remove the databases in use.
+	discards []func() error
 	// rounds is how many times each contender runs, for about span each time.
 	rounds  int
 	span    time.Duration
@@ -96,7 +98,7 @@ func (l *lab) run(names []string) (all results, err error) {
 	}
 	defer os.RemoveAll(l.folder)
 	// Every contender gets the same server, sized as a production one would be. fsync stays on.
-	if l.postgres, err = pgtest.Start("shared_buffers = 2GB", "max_wal_size = 8GB", "max_connections = 200"); err != nil {
+	if l.postgres, err = pgtest.Start("shared_buffers = 2GB", "min_wal_size = 8GB", "max_wal_size = 8GB", "max_connections = 200"); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, l.postgres.Close()) }()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -54,13 +53,15 @@ func (s setup) entrant() entrant {
 
 func (s setup) open(ctx context.Context, l *lab, provider *stub) (g *gateways, err error) {
 	// Open charges are not polled, nor is anything reconciled: no other contender does that.
-	g = &gateways{config: pixonce.Config{Database: filepath.Join(l.folder, uuid.NewString()+".db"), Logger: quiet, ReconcileEvery: 720 * time.Hour,
+	g = &gateways{config: pixonce.Config{Logger: quiet, ReconcileEvery: 720 * time.Hour,
 		Providers: []pixonce.Provider{{Name: "main", Kind: "lbpay", URL: provider.URL, ClientID: "id", ClientSecret: "secret",
 			WebhookUser: webhookUser, WebhookPassword: webhookPassword, Concurrency: cmp.Or(s.concurrency, senders), PollInterval: time.Hour}}}}
+	create := l.newFile
 	if s.postgres {
-		if g.config.Database, err = l.newDatabase(); err != nil {
-			return nil, err
-		}
+		create = l.newDatabase
+	}
+	if g.config.Database, err = create(); err != nil {
+		return nil, err
 	}
 	if err := g.start(ctx, max(s.nodes, 1)); err != nil {
 		return nil, err

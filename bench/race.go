@@ -34,7 +34,7 @@ func (l *lab) try(ctx context.Context, e entrant, measure func(*trial) (float64,
 	if value, err = measure(t); err == nil {
 		err = t.check(ctx)
 	}
-	if err = errors.Join(err, c.close()); err != nil {
+	if err = errors.Join(err, c.close(), l.discard()); err != nil {
 		return 0, fmt.Errorf("%s: %w", e.name, err)
 	}
 	return value, nil
