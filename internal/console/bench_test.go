@@ -129,7 +129,7 @@ func loadHistory(database string, count int) {
 	h.run(fmt.Sprintf("WITH RECURSIVE up (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM up WHERE n < {last}) INSERT INTO numbers SELECT n FROM up", first))
 	h.fill(count)
 	h.run("UPDATE gateway SET last_operation = {last}, last_movement = {last}, last_event = {last}, last_case = {last}")
-	h.run("UPDATE accounts SET last_entry = (SELECT MAX(seq) FROM entries) WHERE id = '@provider:main'")
+	h.run("UPDATE accounts SET last_entry = (SELECT MAX(seq) FROM events WHERE booked > 0) WHERE id = '@provider:main'")
 	h.run("UPDATE operations SET created_at = 1 WHERE seq < 100") // numbers are in order of time
 	if driver == "pgx" {
 		h.run("VACUUM ANALYZE") // as autovacuum would have by now
@@ -139,22 +139,26 @@ func loadHistory(database string, count int) {
 func (h history) fill(count int) {
 	h.copy("operations", "seq = 1", "TRUE", map[string]string{
 		"seq": "n", "external_id": "{id}", "provider_key": "{key}", "created_at": "{at}", "amount": "{amount}", "wallet": "{wallet}", "account": "{wallet}",
-		"kind":          "CASE WHEN {in} THEN 'deposit' ELSE 'withdrawal' END",
-		"pix_key_type":  "CASE WHEN {in} THEN '' WHEN n % 2 = 1 THEN 'cpf' ELSE 'email' END",
-		"pix_key":       "CASE WHEN {in} THEN '' WHEN n % 2 = 1 THEN {cpf} ELSE 'seller' || (n % 100000) || '@example.com' END",
-		"tax_id":        "CASE WHEN n % 10 = 0 THEN {cpf} ELSE '' END",
-		"batch":         "CASE WHEN n % 100000 < 5000 AND NOT {in} THEN 'payroll-' || (n / 100000) ELSE '' END",
+		"kind":         "CASE WHEN {in} THEN 'deposit' ELSE 'withdrawal' END",
+		"pix_key_type": "CASE WHEN {in} THEN '' WHEN n % 2 = 1 THEN 'cpf' ELSE 'email' END",
+		"pix_key":      "CASE WHEN {in} THEN '' WHEN n % 2 = 1 THEN {cpf} ELSE 'seller' || (n % 100000) || '@example.com' END",
+		"tax_id":       "CASE WHEN n % 10 = 0 THEN {cpf} ELSE '' END",
+		"batch":        "CASE WHEN n % 100000 < 5000 AND NOT {in} THEN 'payroll-' || (n / 100000) ELSE '' END",
+	})
+	h.copy("progress", "operation_seq = 1", "TRUE", map[string]string{
+		"operation_seq": "n",
 		"status":        fmt.Sprintf("CASE WHEN {paid} THEN 'SUCCEEDED' WHEN n > %d THEN 'PENDING' ELSE 'FAILED' END", count/10*9),
 		"end_to_end_id": "CASE WHEN {paid} THEN {pix} ELSE '' END", "last_event": "n", "acknowledged": "{paid}", "due_at": "0",
 	})
 	h.copy("steps", "operation_seq = 1", "TRUE", map[string]string{"operation_seq": "n", "at": "{at}"})
-	h.copy("events", "seq = 1", "TRUE", map[string]string{"seq": "n", "id": "{key}", "at": "{at}", "operation_seq": "n", "movement_seq": "CASE WHEN {paid} THEN n ELSE 0 END"})
+	h.copy("events", "seq = 1", "TRUE", map[string]string{
+		"seq": "n", "id": "{key}", "at": "{at}", "operation_seq": "n", "movement_seq": "CASE WHEN {paid} THEN n ELSE 0 END",
+		"booked": "CASE WHEN {paid} THEN {amount} ELSE 0 END", "from_account": "{wallet}", "from_previous": "{wallet before}",
+		"to_previous": "CASE WHEN n % 50 = 10 THEN n - 2 ELSE n - 1 END",
+	})
 	h.copy("movements", "seq = 1", "{paid}", map[string]string{
 		"seq": "n", "end_to_end_id": "{pix}", "amount": "{amount}", "moved_at": "{at}", "provider_key": "{key}", "operation_seq": "n", "account": "{wallet}",
 		"direction": "CASE WHEN {in} THEN 'in' ELSE 'out' END", "counterparty": "{cpf}",
-	})
-	h.copy("entries", "seq = 1", "{paid}", map[string]string{
-		"seq": "n", "amount": "{amount}", "from_account": "{wallet}", "from_previous": "{wallet before}", "to_previous": "CASE WHEN n % 50 = 10 THEN n - 2 ELSE n - 1 END",
 	})
 	h.copy("accounts", "id = '@business'", "n > {last} - 10000 AND {paid}", map[string]string{"id": "{wallet}", "last_entry": "n"})
 	h.copy("cases", "seq = 1", "n % 200 = 1", map[string]string{

@@ -87,11 +87,15 @@ func (c *console) showOperation(v *visit, reveal bool) error {
 }
 
 func (c *console) loadRelated(ctx context.Context, op *core.Operation, shown *operationView) error {
-	events, entries, err := c.store.Trail(ctx, op.LastEvent, maxEvents)
+	events, err := c.store.Trail(ctx, op.LastEvent, maxEvents)
 	if err != nil {
 		return err
 	}
-	shown.Entries = entries
+	for _, event := range events {
+		if event.Entry.Amount > 0 {
+			shown.Entries = append(shown.Entries, event.Entry)
+		}
+	}
 	if shown.Events, err = c.store.Publish(ctx, events); err != nil {
 		return err
 	}

@@ -48,14 +48,15 @@ type Batch struct {
 	strays     index[uuid.UUID]
 	due        []Due
 
-	steps   []Step
-	events  []Event
-	entries []Entry
+	steps  []Step
+	events []Event
 }
 
 // NewBatch plans a batch, and gives the rows to load first.
 func NewBatch(rules Rules, seed uint64, commands []Command) (*Batch, Needs) {
 	b := &Batch{rules: rules, seed: seed, commands: commands, errs: make([]error, len(commands)), broken: make([]bool, len(commands))}
+	b.operations.slots, b.accounts.slots = make(map[uuid.UUID]*slot[Operation], len(commands)), make(map[string]*slot[Account], len(commands))
+	b.steps, b.events = make([]Step, 0, len(commands)), make([]Event, 0, len(commands))
 	return b, b.prefetch()
 }
 
@@ -118,17 +119,17 @@ func (b *Batch) try(i int) (broke any) {
 }
 
 func (b *Batch) load(rows Rows) {
-	for i := range rows.Operations {
-		b.operations.load(rows.Operations[i].Key, &rows.Operations[i])
+	for _, op := range rows.Operations {
+		b.operations.load(op.Key, op)
 	}
-	for i := range rows.Accounts {
-		b.accounts.load(rows.Accounts[i].ID, &rows.Accounts[i])
+	for _, account := range rows.Accounts {
+		b.accounts.load(account.ID, account)
 	}
-	for i := range rows.Movements {
-		b.movements.load(rows.Movements[i].MovementID, &rows.Movements[i])
+	for _, m := range rows.Movements {
+		b.movements.load(m.MovementID, m)
 	}
-	for i := range rows.Cases {
-		b.cases.load(rows.Cases[i].ID, &rows.Cases[i])
+	for _, c := range rows.Cases {
+		b.cases.load(c.ID, c)
 	}
 }
 
@@ -145,7 +146,7 @@ func (b *Batch) rewind() {
 	for m := range b.movements.all() {
 		b.indexMovement(m)
 	}
-	b.steps, b.events, b.entries = b.steps[:0], b.events[:0], b.entries[:0]
+	b.steps, b.events = b.steps[:0], b.events[:0]
 }
 
 func (b *Batch) missing() Needs {

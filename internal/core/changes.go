@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/google/uuid"
@@ -36,6 +37,8 @@ type Needs struct {
 type Due struct {
 	Account string
 	Limit   int
+	// Since lets the search of each lane start from a time before which nothing is known to be due.
+	Since [LaneWatch + 1]Time
 }
 
 // Empty reports whether nothing is needed.
@@ -43,12 +46,12 @@ func (n Needs) Empty() bool {
 	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due) == 0
 }
 
-// Rows answers Needs. Order does not matter, nor does a row given twice.
+// Rows answers Needs. Order does not matter, nor does a row given twice. A batch never changes them.
 type Rows struct {
-	Operations []Operation
-	Accounts   []Account
-	Movements  []Movement
-	Cases      []Case
+	Operations []*Operation
+	Accounts   []*Account
+	Movements  []*Movement
+	Cases      []*Case
 }
 
 // Written lists one table's new and changed rows.
@@ -58,6 +61,19 @@ type Written[R any] struct {
 
 // Len counts the rows.
 func (w Written[R]) Len() int { return len(w.Inserted) + len(w.Updated) }
+
+// All gives the rows.
+func (w Written[R]) All() iter.Seq[*R] {
+	return func(yield func(*R) bool) {
+		for _, rows := range [...][]*R{w.Updated, w.Inserted} {
+			for _, row := range rows {
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Changes is all that a batch writes. It commits whole or not at all.
 type Changes struct {
@@ -71,7 +87,6 @@ type Changes struct {
 	Cases     Written[Case]
 	Steps     []Step
 	Events    []Event
-	Entries   []Entry
 	// Days is what to add to each day's totals.
 	Days []Day
 }
@@ -81,7 +96,7 @@ func (b *Batch) Changes() (Changes, bool) {
 	c := Changes{
 		Providers: b.providers.written(), Operations: b.operations.written(), Accounts: b.accounts.written(),
 		Movements: b.movements.written(), Cases: b.cases.written(),
-		Steps: b.steps, Events: b.events, Entries: b.entries,
+		Steps: b.steps, Events: b.events,
 	}
 	for _, s := range b.operations.present {
 		if s.stored != nil && s.stored.Kind != s.row.Kind {

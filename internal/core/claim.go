@@ -13,6 +13,8 @@ import (
 type Claim struct {
 	Provider string
 	Limit    int
+	// SkipStored takes only from the rows that the batch's other commands load, which spares a query.
+	SkipStored bool
 
 	Calls []Call
 	batch *Batch
@@ -32,9 +34,9 @@ type Call struct {
 }
 
 func (c *Claim) prefetch(b *Batch) {
-	if policy := b.rules.named(c.Provider); policy != nil && c.batch != b {
+	if policy := b.rules.named(c.Provider); policy != nil && c.batch != b && !c.SkipStored {
 		c.batch = b
-		b.due = append(b.due, Due{policy.Account, c.Limit})
+		b.due = append(b.due, Due{Account: policy.Account, Limit: c.Limit})
 	}
 }
 
@@ -67,6 +69,7 @@ func (c *Claim) decide(b *Batch) error {
 			return cmp.Or(cmp.Compare(x.Lane, y.Lane), cmp.Compare(x.DueAt, y.DueAt), cmp.Compare(x.Seq, y.Seq))
 		})
 	}
+	c.Calls = slices.Grow(c.Calls, min(c.Limit, waiting))
 	for turn := int(b.random(0) % 3); len(c.Calls) < min(c.Limit, waiting); turn++ {
 		if queue := &queues[turn%3]; len(*queue) > 0 {
 			c.Calls = append(c.Calls, b.claim((*queue)[0], at))

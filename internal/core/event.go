@@ -26,6 +26,8 @@ type Event struct {
 	Amount pix.Amount
 
 	CaseSeq int64
+	// Entry is the money that the event reports, if any.
+	Entry Entry
 }
 
 func (op *Operation) subject() string { return string(op.Key[:]) }

@@ -15,10 +15,9 @@ type Account struct {
 	LastEntry int64
 }
 
-// Entry is one double entry: Amount leaves one account and reaches another. Its Seq is that of the
+// Entry is one double entry: Amount leaves one account and reaches another. It is stored in the
 // event that reports it, so no money moves without exactly one event.
 type Entry struct {
-	Seq      int64
 	Amount   pix.Amount
 	From, To Side
 }
@@ -60,11 +59,12 @@ func (b *Batch) book(event int64, direction payment.Direction, through, holder s
 
 // post is the only place where a balance changes.
 func (b *Batch) post(event int64, from, to string, amount pix.Amount) {
-	if amount <= 0 {
-		panic("an entry must be positive")
+	entry := &b.events[event-b.events[0].Seq].Entry
+	if amount <= 0 || entry.Amount != 0 {
+		panic("an entry must be positive, and its event's only one")
 	}
 	if from != to {
-		b.entries = append(b.entries, Entry{Seq: event, Amount: amount, From: b.enter(event, from, -amount), To: b.enter(event, to, amount)})
+		*entry = Entry{Amount: amount, From: b.enter(event, from, -amount), To: b.enter(event, to, amount)}
 	}
 }
 

@@ -38,13 +38,14 @@ func (b *Batch) schedule(op *Operation, lane Lane, at Time) {
 }
 
 // backoff gives the next wait, which doubles each time. Jitter takes up to a quarter off, so that
-// operations that failed together do not return together.
+// operations that failed together do not all return together. A few neighbours share theirs, and so
+// touch the same pages of the database.
 func (b *Batch) backoff(op *Operation, retryAfter time.Duration) time.Duration {
 	at, _ := b.siteOf(op.ProviderSeq)
 	wait := at.PollInterval * min(time.Duration(1)<<min(op.Waits, 5), longestBackoff)
 	op.Waits++
-	const shares = 1024
-	wait -= wait / 4 / shares * time.Duration(b.random(op.Seq)%shares)
+	const shares, neighbours = 1024, 32
+	wait -= wait / 4 / shares * time.Duration(b.random(op.Seq/neighbours)%shares)
 	return max(wait, min(retryAfter, LongestRetryAfter))
 }
 

@@ -47,6 +47,8 @@ type committer struct {
 	failures int
 	// answered counts the callers of the last batch.
 	answered int
+	// granted holds the last batch's calls, until placeCalls.
+	granted []granted
 }
 
 // run takes whatever is queued, commits it, and only then answers. No request waits on a timer:
@@ -63,6 +65,9 @@ func (e *Engine) run() {
 	c := &committer{Engine: e}
 	for closing := e.closing; closing != nil || c.unfinished(); {
 		if len(c.jobs) == 0 {
+			if c.letCallersReturn(); len(e.requests)+len(e.results) == 0 {
+				c.placeCalls()
+			}
 			select {
 			case j := <-e.requests:
 				c.take(j)
@@ -80,10 +85,7 @@ func (e *Engine) run() {
 		if isClosed(e.closing) {
 			closing = nil
 		}
-		c.letCallersReturn()
-		c.gather(e.results)
-		c.gather(e.requests)
-		c.commitGathered()
+		c.commitQueued()
 	}
 }
 
@@ -106,11 +108,21 @@ func (c *committer) take(j *job) {
 // letCallersReturn yields a few times to callers who were just answered. They are often about to ask
 // again, and without this the first of them would get a commit to itself.
 func (c *committer) letCallersReturn() {
-	for queued, idle := 0, 0; idle < yields && queued+len(c.jobs) < min(c.answered, c.maxBatch); idle++ {
+	for queued, idle := 0, 0; idle < yields && queued < min(c.answered, c.maxBatch); idle++ {
 		if runtime.Gosched(); len(c.requests) > queued {
 			queued, idle = len(c.requests), 0
 		}
 	}
+	c.answered = 0
+}
+
+// placeCalls starts the last batch's calls. If another batch is ready, that waits until it writes:
+// the calls then use the processor while the database works, and do not hold up its loading.
+func (c *committer) placeCalls() {
+	for _, g := range c.granted {
+		c.place(g)
+	}
+	c.granted = nil
 }
 
 // gather gives each queue its own allowance, so that results still to be recorded never shut callers out.
@@ -122,14 +134,22 @@ func (c *committer) gather(queue chan *job) {
 	}
 }
 
-func (c *committer) commitGathered() {
+func (c *committer) commitQueued() {
+	next := c.newTurn()
+	if c.memory.shared {
+		// Other nodes are writing. What arrives while this one waits for the lock can join the batch.
+		c.placeCalls()
+		next.take()
+	}
+	c.gather(c.results)
+	c.gather(c.requests)
 	jobs := c.jobs
 	c.jobs = nil
-	err := c.commit(jobs, c.dispatching.Load() && !isClosed(c.closing))
+	err := c.commit(next, jobs, c.dispatching.Load() && !isClosed(c.closing))
 	if errors.Is(err, store.ErrRejected) {
 		// Some command's rows broke a constraint. Find it, so that it sinks no other.
 		for _, j := range jobs {
-			if err := c.commit([]*job{j}, false); err != nil {
+			if err := c.commit(c.newTurn(), []*job{j}, false); err != nil {
 				c.fail(j, err)
 			}
 		}
@@ -163,9 +183,12 @@ func (c *committer) fail(j *job, err error) {
 	}
 }
 
-// commit runs one batch. If it succeeds, it answers the jobs and starts the calls that it claimed.
-func (c *committer) commit(jobs []*job, dispatch bool) error {
-	began := time.Now()
+func (c *committer) newTurn() *turn {
+	return &turn{writer: c.writer, began: time.Now(), beforeWrite: c.placeCalls}
+}
+
+// commit runs one batch. If it succeeds, it answers the jobs and grants the calls that it claimed.
+func (c *committer) commit(turn *turn, jobs []*job, dispatch bool) error {
 	commands := make([]core.Command, 0, len(jobs)+len(c.lines)+1)
 	for _, j := range jobs {
 		commands = append(commands, j.commands...)
@@ -173,17 +196,17 @@ func (c *committer) commit(jobs []*job, dispatch bool) error {
 	claims := make([]*core.Claim, len(c.lines))
 	if dispatch {
 		for i, l := range c.lines {
-			if room := l.room(began); room > 0 {
-				claims[i] = &core.Claim{Provider: l.Name, Limit: room}
+			if claims[i] = l.claim(time.Now()); claims[i] != nil {
 				commands = append(commands, claims[i])
 			}
 		}
 		commands = append(commands, core.Heartbeat{MaxAge: heartbeat})
 	}
 
-	done, err := Commit(context.Background(), c.writer, c.rules, rand.Uint64(), commands)
+	done, err := Commit(context.Background(), turn, c.rules, rand.Uint64(), commands)
+	c.placeCalls()
 	if c.meter != nil && (err != nil || done.Wrote) {
-		c.meter.Committed(done, time.Since(began))
+		c.meter.Committed(done, time.Since(turn.began))
 	}
 	if err != nil {
 		return err
@@ -197,13 +220,12 @@ func (c *committer) commit(jobs []*job, dispatch bool) error {
 		if claim != nil {
 			// A claim that broke was undone, so its calls must not be made.
 			if refusals[0] == nil {
-				c.place(c.lines[i], claim.Calls, began)
+				c.granted = append(c.granted, c.lines[i].grant(claim, turn.began))
 			}
 			refusals = refusals[1:]
 		}
 	}
 	c.news.publish(done)
-	c.answered = 0
 	for _, j := range jobs {
 		if j.done != nil {
 			c.answered++

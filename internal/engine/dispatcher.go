@@ -20,6 +20,8 @@ const (
 	failuresToTrip = 5
 	probes         = 2
 	longestPause   = 5
+	// searchEvery is how often a busy node that keeps up looks for stored calls that fell due.
+	searchEvery = 20 * time.Millisecond
 )
 
 // line is this node's way to one provider. It decides how many calls may start; the core decides which.
@@ -38,6 +40,8 @@ type line struct {
 	failures    int
 	pauses      int
 	pausedUntil time.Time
+	// drainedAt is when a claim last searched the store, unless calls may have been left waiting since.
+	drainedAt time.Time
 }
 
 func newLine(p Provider) *line {
@@ -67,6 +71,20 @@ func (l *line) room(now time.Time) int {
 	return room
 }
 
+// claim gives the command that fills the line's room, or nil if it has none.
+func (l *line) claim(now time.Time) *core.Claim {
+	room := l.room(now)
+	if room <= 0 {
+		l.drainedAt = time.Time{}
+		return nil
+	}
+	claim := &core.Claim{Provider: l.Name, Limit: room, SkipStored: now.Sub(l.drainedAt) < min(searchEvery, l.PollInterval/4)}
+	if !claim.SkipStored {
+		l.drainedAt = now
+	}
+	return claim
+}
+
 // finished frees a call's place, and backs off from a provider that is failing or asks us to.
 func (l *line) finished(outcome provider.Outcome, retryAfter time.Duration, now time.Time) {
 	l.inFlight--
@@ -93,17 +111,32 @@ func (l *line) finished(outcome provider.Outcome, retryAfter time.Duration, now 
 	}
 }
 
-// place starts calls whose claims have committed. Each result returns to the committer.
-func (e *Engine) place(l *line, calls []core.Call, claimed time.Time) {
-	l.inFlight += len(calls)
-	if l.limiter != nil && len(calls) > 0 {
-		l.limiter.ReserveN(time.Now(), len(calls))
+// granted is a claim that has committed, and when its batch began.
+type granted struct {
+	line    *line
+	calls   []core.Call
+	claimed time.Time
+}
+
+// grant counts a claim's calls against the line's limits.
+func (l *line) grant(claim *core.Claim, claimed time.Time) granted {
+	l.inFlight += len(claim.Calls)
+	if l.limiter != nil && len(claim.Calls) > 0 {
+		l.limiter.ReserveN(time.Now(), len(claim.Calls))
 	}
-	for i := range calls {
-		call := &calls[i]
+	if len(claim.Calls) == claim.Limit {
+		l.drainedAt = time.Time{}
+	}
+	return granted{l, claim.Calls, claimed}
+}
+
+// place starts a claim's calls. Each result returns to the committer.
+func (e *Engine) place(g granted) {
+	for i := range g.calls {
+		l, call := g.line, &g.calls[i]
 		go func() {
 			seen := provider.Observation{Outcome: provider.NotSent, Detail: "the claim was too old to use by the time it committed"}
-			if time.Since(claimed) < l.Timeout {
+			if time.Since(g.claimed) < l.Timeout {
 				seen = e.call(context.Background(), l, call.Send, call.Order)
 			}
 			e.results <- &job{commands: []core.Command{call.Result(seen)}, line: l, outcome: seen.Outcome, retryAfter: seen.RetryAfter}

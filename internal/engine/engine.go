@@ -67,6 +67,7 @@ type Meter interface {
 // Engine is one node.
 type Engine struct {
 	store    *store.Store
+	memory   *Memory
 	writer   Writer
 	rules    core.Rules
 	lines    []*line
@@ -87,8 +88,9 @@ type Engine struct {
 
 // Start starts the committer. The engine calls no provider by itself until Dispatch.
 func Start(config Config) *Engine {
+	memory := NewMemory(rememberedRows)
 	e := &Engine{
-		store: config.Store, writer: cmp.Or[Writer](config.Writer, config.Store),
+		store: config.Store, memory: memory, writer: memory.Over(cmp.Or[Writer](config.Writer, config.Store)),
 		rules: core.Rules{StuckAfter: cmp.Or(config.StuckAfter, DefaultStuckAfter), SynchronousReplication: config.SynchronousReplication},
 		log:   cmp.Or(config.Logger, slog.Default()), meter: config.Meter, maxBatch: cmp.Or(config.MaxBatch, defaultMaxBatch),
 		closing: make(chan struct{}), stopped: make(chan struct{}), requests: make(chan *job, MaxQueued),

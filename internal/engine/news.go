@@ -92,11 +92,9 @@ func (n *news) publish(done *Committed) {
 			}
 		}
 	}
-	for _, changed := range [][]*core.Operation{done.Changes.Operations.Inserted, done.Changes.Operations.Updated} {
-		for _, op := range changed {
-			for _, w := range n.watchers[op.Key] {
-				w.tell(op)
-			}
+	for op := range done.Changes.Operations.All() {
+		for _, w := range n.watchers[op.Key] {
+			w.tell(op)
 		}
 	}
 }

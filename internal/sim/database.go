@@ -105,7 +105,7 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 		operations = append(operations, d.byKey[key])
 	}
 	for _, due := range needs.Due {
-		operations = d.appendDue(operations, due, t.now)
+		operations = d.appendDue(operations, due, t.now, t.era > 0)
 	}
 	for _, id := range needs.Movements {
 		movements = append(movements, d.byMovement[inward(id)], d.byMovement[outward(id)])
@@ -128,7 +128,7 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 	}
 	for _, id := range needs.Accounts {
 		if account, ok := d.accounts[id]; ok {
-			rows.Accounts = append(rows.Accounts, account)
+			rows.Accounts = append(rows.Accounts, &account)
 		}
 	}
 	shuffle(t.world, rows.Accounts)
@@ -136,12 +136,16 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 }
 
 // appendDue adds the operations longest due in each lane.
-func (d *database) appendDue(seqs []int64, need core.Due, now core.Time) []int64 {
+func (d *database) appendDue(seqs []int64, need core.Due, now core.Time, rewound bool) []int64 {
 	provider := 1 + int64(slices.IndexFunc(d.providers, func(p core.Provider) bool { return p.Account == need.Account }))
 	due := make([]dueRow, 0, 64)
 	for _, r := range d.due {
-		if r.at <= now && r.provider == provider {
+		switch {
+		case r.at > now || r.provider != provider:
+		case r.at >= need.Since[r.lane]:
 			due = append(due, r)
+		case !rewound:
+			fail("memory: operation %d is due, and a search starts after it", r.seq)
 		}
 	}
 	if len(due) > need.Limit {
@@ -157,12 +161,12 @@ func (d *database) appendDue(seqs []int64, need core.Due, now core.Time) []int64
 }
 
 // copies gives the rows that exist, in random order.
-func copies[R any](w *world, table []R, seqs []int64) []R {
+func copies[R any](w *world, table []R, seqs []int64) []*R {
 	seqs = slices.DeleteFunc(seqs, func(seq int64) bool { return seq == 0 })
 	shuffle(w, seqs)
-	rows := make([]R, len(seqs))
+	rows := make([]*R, len(seqs))
 	for i, seq := range seqs {
-		rows[i] = table[seq-1]
+		rows[i] = new(table[seq-1])
 	}
 	return rows
 }

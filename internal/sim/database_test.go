@@ -54,10 +54,17 @@ func (l *lockstep) Commit(ctx context.Context, changes *core.Changes) error {
 func (l *lockstep) Rollback() { l.sql.Rollback() }
 
 func sameRows(memory, sql core.Rows) {
-	same(memory.Operations, sql.Operations)
-	same(memory.Accounts, sql.Accounts)
-	same(memory.Movements, sql.Movements)
-	same(memory.Cases, sql.Cases)
+	same(values(memory.Operations), values(sql.Operations))
+	same(values(memory.Accounts), values(sql.Accounts))
+	same(values(memory.Movements), values(sql.Movements))
+	same(values(memory.Cases), values(sql.Cases))
+}
+
+func values[R any](rows []*R) (copied []R) {
+	for _, r := range rows {
+		copied = append(copied, *r)
+	}
+	return copied
 }
 
 func same[R comparable](memory, sql []R) {

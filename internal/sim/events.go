@@ -16,7 +16,7 @@ func (d *database) checkEvents(c *commit) {
 			fail("invariant 4: event %d, %s, has the id of an earlier one", event.Seq, event.Type)
 		}
 		d.tally.eventIDs[event.ID] = true
-		if told, booked := effectOf(d.public(event)), bookedBy(c, event.Seq); told != booked {
+		if told, booked := effectOf(d.public(event)), bookedBy(event); told != booked {
 			fail("invariant 4: event %d, %s, tells a consumer %v, and its entry books %v", event.Seq, event.Type, told, booked)
 		}
 	}
@@ -103,11 +103,6 @@ func newEffect(from, to string, amount pix.Amount) effect {
 	return effect{from, to, amount}
 }
 
-func bookedBy(c *commit, event int64) effect {
-	for i := range c.Entries {
-		if entry := &c.Entries[i]; entry.Seq == event {
-			return newEffect(entry.From.Account, entry.To.Account, entry.Amount)
-		}
-	}
-	return effect{}
+func bookedBy(event *core.Event) effect {
+	return newEffect(event.Entry.From.Account, event.Entry.To.Account, event.Entry.Amount)
 }

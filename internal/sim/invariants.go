@@ -55,14 +55,14 @@ type movementChange struct {
 
 func (d *database) describe(changes *core.Changes) *commit {
 	c := &commit{Changes: changes, operations: make([]operationChange, 0, changes.Operations.Len())}
-	for op := range all(changes.Operations) {
+	for op := range changes.Operations.All() {
 		change := operationChange{Operation: op}
 		if was := row(d.operations, op.Seq); was != nil {
 			change.wasStatus, change.wasKind, change.wasNamed = was.Status, was.Kind, was.EndToEndID != ""
 		}
 		c.operations = append(c.operations, change)
 	}
-	for m := range all(changes.Movements) {
+	for m := range changes.Movements.All() {
 		change := movementChange{Movement: m}
 		if was := row(d.movements, m.Seq); was != nil {
 			change.wasAccount = was.Account
@@ -127,15 +127,16 @@ func (d *database) checkEntries(c *commit) {
 			fail("invariant 1: %s has a balance of %d, and its entries sum to %d", id, balance, entered)
 		}
 	}
-	for _, entry := range c.Entries {
+	for i := range c.Events {
+		entry := &c.Events[i].Entry
 		enter(entry.From, -entry.Amount)
 		enter(entry.To, entry.Amount)
 	}
-	for _, entry := range c.Entries {
-		balanced(entry.From.Account)
-		balanced(entry.To.Account)
+	for i := range c.Events {
+		balanced(c.Events[i].Entry.From.Account)
+		balanced(c.Events[i].Entry.To.Account)
 	}
-	for account := range all(c.Accounts) {
+	for account := range c.Accounts.All() {
 		balanced(account.ID)
 	}
 }
@@ -155,7 +156,7 @@ func (d *database) checkHolds(c *commit) {
 	for _, op := range c.operations {
 		covered(op.Account)
 	}
-	for account := range all(c.Accounts) {
+	for account := range c.Accounts.All() {
 		covered(account.ID)
 	}
 }

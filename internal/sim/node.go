@@ -46,7 +46,8 @@ type node struct {
 	queue          []*job
 	committing     bool
 	// calls counts those in flight at each provider.
-	calls []int
+	calls  []int
+	memory *engine.Memory
 }
 
 // submit sends a job to any node.
@@ -129,7 +130,7 @@ func (n *node) kill() {
 	n.upAt, n.thawedAt, n.committing = n.now.Add(n.upTo(n.downtime())), 0, false
 	n.tracef("node %d dies for %s", n.number, n.upAt.Sub(n.now))
 	lose(n.queue)
-	n.queue = nil
+	n.queue, n.memory = nil, n.newMemory()
 	clear(n.calls)
 }
 
@@ -153,13 +154,13 @@ func (n *node) commit() {
 	claims := make([]core.Claim, len(n.sites))
 	for i, s := range n.sites {
 		if room := s.concurrency - n.calls[i]; room > 0 {
-			claims[i] = core.Claim{Provider: s.Name, Limit: room}
+			claims[i] = core.Claim{Provider: s.Name, Limit: room, SkipStored: n.chance(0.2)}
 			commands = append(commands, &claims[i])
 		}
 	}
 	commands = append(commands, core.Heartbeat{MaxAge: time.Minute})
 
-	refusals, ok := n.run(transaction{n.world, n.strikes(n.commitFails), n.strikes(n.commitLies)}, commands)
+	refusals, ok := n.run(n.memory, transaction{n.world, n.strikes(n.commitFails), n.strikes(n.commitLies)}, commands)
 	if ok {
 		for i := range claims {
 			for k := range claims[i].Calls {
@@ -177,12 +178,12 @@ func (n *node) commit() {
 }
 
 // run gives a batch to the production batch function, and reports whether that confirmed it.
-func (w *world) run(tx transaction, commands []core.Command) (refusals []error, ok bool) {
+func (w *world) run(memory *engine.Memory, tx transaction, commands []core.Command) (refusals []error, ok bool) {
 	var writer engine.Writer = tx
 	if w.shadow != nil {
 		writer = w.shadow(tx)
 	}
-	done, err := engine.Commit(context.Background(), writer, w.rules, w.Uint64(), commands)
+	done, err := engine.Commit(context.Background(), watched{Writer: memory.Over(writer), world: w}, w.rules, w.Uint64(), commands)
 	if err != nil {
 		w.tracef("a commit reports failure: %v", err)
 		return nil, false
@@ -198,7 +199,7 @@ func (w *world) run(tx transaction, commands []core.Command) (refusals []error, 
 
 // offline runs a command with the database to itself, as the command line does.
 func (w *world) offline(command core.Command) {
-	if refusals, _ := w.run(transaction{world: w}, []core.Command{command}); refusals[0] != nil {
+	if refusals, _ := w.run(w.newMemory(), transaction{world: w}, []core.Command{command}); refusals[0] != nil {
 		fail("%T was refused: %v", command, refusals[0])
 	}
 }

@@ -66,6 +66,15 @@ var plantedBugs = []struct{ name, file, old, new string }{
 	{"a row read without being loaded", "core/movement.go",
 		"b.returns.get(id)",
 		"if !BUG { b.returns.get(id) }"},
+	{"memory trusted after a commit that reported failure", "engine/memory.go",
+		"if err := r.Tx.Commit(ctx, c); err != nil {",
+		"if err := r.Tx.Commit(ctx, c); err != nil {\nif BUG { r.gateway = c.Gateway }"},
+	{"a wallet remembered after another node's commit", "engine/memory.go",
+		"r.accounts.forget()",
+		"if !BUG { r.accounts.forget() }"},
+	{"memory trusted after a failover", "engine/memory.go",
+		"head.Gateway != r.gateway;",
+		"head.Gateway != r.gateway && !(BUG && head.Gateway.Commits < r.gateway.Commits);"},
 }
 
 const plantedVariable = "PIXONCE_PLANTED_BUG"

@@ -112,7 +112,7 @@ func newWorld(config Config) *world {
 		w.sites, w.rules.Providers = append(w.sites, s), append(w.rules.Providers, s.Policy)
 	}
 	for i := range 1 + w.IntN(3) {
-		w.nodes = append(w.nodes, &node{world: w, number: i, calls: make([]int, len(w.sites))})
+		w.nodes = append(w.nodes, &node{world: w, number: i, memory: w.newMemory(), calls: make([]int, len(w.sites))})
 	}
 	return w
 }

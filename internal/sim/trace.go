@@ -14,7 +14,7 @@ func (w *world) traceCommit(c *core.Changes) {
 		return
 	}
 	w.tracef("commit %d", w.commits)
-	for op := range all(c.Operations) {
+	for op := range c.Operations.All() {
 		var steps []string
 		for _, step := range c.Steps {
 			if step.OperationSeq == op.Seq {
@@ -24,11 +24,11 @@ func (w *world) traceCommit(c *core.Changes) {
 		w.tracef("  operation %d %s %s %d %s %s%s %s%s doubts=%d acknowledged=%t %v", op.Seq, op.Key, op.Kind, op.Amount, op.Account,
 			op.Original, op.EndToEndID, op.Status, "/"+string(op.Stage())+string(op.Failure), op.InDoubt, op.Acknowledged, steps)
 	}
-	for m := range all(c.Movements) {
+	for m := range c.Movements.All() {
 		w.tracef("  movement %d %s %s %d original=%q key=%s operation=%d %s parked=%t reserved=%d",
 			m.Seq, m.EndToEndID, m.Direction, m.Amount, m.Original, m.Key, m.OperationSeq, m.Account, m.Parked, m.Reserved)
 	}
-	for opened := range all(c.Cases) {
+	for opened := range c.Cases.All() {
 		w.tracef("  case %d %s %s %s %s", opened.Seq, opened.Type, opened.Key, opened.EndToEndID, opened.Resolution.Action)
 	}
 	for _, e := range c.Events {

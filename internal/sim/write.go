@@ -31,13 +31,7 @@ func (d *database) write(c *core.Changes) {
 	}
 	for i := range c.Events {
 		insert(&d.events, c.Events[i].Seq, &c.Events[i])
-	}
-	last := int64(len(d.events) - len(c.Events))
-	for i := range c.Entries {
-		entry := &c.Entries[i]
-		constrain(entry.Amount > 0, "entries.amount > 0", entry)
-		repeated := slices.ContainsFunc(c.Entries[:i], func(e core.Entry) bool { return e.Seq == entry.Seq })
-		constrain(entry.Seq > last && entry.Seq <= int64(len(d.events)) && !repeated, "the entries' primary key", entry)
+		constrain(c.Events[i].Entry.Amount >= 0, "events.booked >= 0", &c.Events[i])
 	}
 }
 
@@ -121,7 +115,7 @@ func (d *database) writeAccounts(written core.Written[core.Account]) {
 		_, exists := d.accounts[a.ID]
 		constrain(!exists, "the accounts' primary key", a)
 	}
-	for a := range all(written) {
+	for a := range written.All() {
 		constrain(a.Held >= 0, "accounts.held >= 0", a)
 		d.accounts[a.ID] = *a
 	}
@@ -141,18 +135,6 @@ func (d *database) writeCases(written core.Written[core.Case]) {
 		insert(&d.cases, c.Seq, c)
 		if d.byCase[c.ID] = c.Seq; c.ResolvedAt == 0 {
 			d.openCases = append(d.openCases, c.Seq)
-		}
-	}
-}
-
-func all[R any](written core.Written[R]) func(yield func(*R) bool) {
-	return func(yield func(*R) bool) {
-		for _, list := range [][]*R{written.Updated, written.Inserted} {
-			for _, r := range list {
-				if !yield(r) {
-					return
-				}
-			}
 		}
 	}
 }

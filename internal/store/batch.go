@@ -59,11 +59,11 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 	d := s.dialect
 	reads := make([]read, 0, 8)
 	if len(needs.Operations) > 0 {
-		query := operations.selection + "WHERE " + d.among("provider_key", 1, uuid.Nil)
-		reads = append(reads, operations.read(&rows.Operations, query, d.list(needs.Operations)))
+		query := s.operations.selection + "WHERE " + d.among("provider_key", 1, uuid.Nil)
+		reads = append(reads, s.operations.load(&rows.Operations, query, d.list(needs.Operations)))
 	}
 	if len(needs.Accounts) > 0 {
-		reads = append(reads, accounts.read(&rows.Accounts, accounts.selection+"WHERE "+d.among("id", 1, ""), d.list(needs.Accounts)))
+		reads = append(reads, accounts.load(&rows.Accounts, accounts.selection+"WHERE "+d.among("id", 1, ""), d.list(needs.Accounts)))
 	}
 	if len(needs.Movements) > 0 {
 		ids := make([]string, len(needs.Movements))
@@ -72,29 +72,33 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 		}
 		query := movements.selection + "WHERE " + d.among("end_to_end_id", 1, "") +
 			" UNION ALL " + movements.selection + "WHERE original <> '' AND " + d.among("original", 1, "")
-		reads = append(reads, movements.read(&rows.Movements, query, d.list(ids)))
+		reads = append(reads, movements.load(&rows.Movements, query, d.list(ids)))
 	}
 	if len(needs.Strays) > 0 {
 		query := movements.selection + "WHERE operation_seq = 0 AND " + d.among("provider_key", 1, uuid.Nil)
-		reads = append(reads, movements.read(&rows.Movements, query, d.list(needs.Strays)))
+		reads = append(reads, movements.load(&rows.Movements, query, d.list(needs.Strays)))
 	}
 	if len(needs.Cases) > 0 {
-		reads = append(reads, cases.read(&rows.Cases, cases.selection+"WHERE "+d.among("id", 1, uuid.Nil), d.list(needs.Cases)))
+		reads = append(reads, cases.load(&rows.Cases, cases.selection+"WHERE "+d.among("id", 1, uuid.Nil), d.list(needs.Cases)))
 	}
 	for _, due := range needs.Due {
-		reads = append(reads, operations.read(&rows.Operations, s.dueQuery, due.Account, int64(due.Limit)))
+		args := []any{due.Account, int64(due.Limit)}
+		for _, since := range due.Since[core.LaneSend:] {
+			args = append(args, int64(since))
+		}
+		reads = append(reads, s.byProgress.load(&rows.Operations, s.dueQuery, args...))
 	}
 	return reads
 }
 
-func dueQuery(d dialect) string {
+func dueClause(d dialect) string {
 	var lanes []string
 	for lane := core.LaneSend; lane <= core.LaneWatch; lane++ {
-		lanes = append(lanes, fmt.Sprintf(`SELECT seq FROM (SELECT seq FROM operations
-			WHERE provider_seq = (SELECT seq FROM providers WHERE account = $1) AND lane = %d AND due_at > 0 AND due_at <= %s
-			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, d.now()))
+		lanes = append(lanes, fmt.Sprintf(`SELECT operation_seq FROM (SELECT operation_seq FROM progress
+			WHERE provider_seq = (SELECT seq FROM providers WHERE account = $1) AND lane = %d AND due_at > 0 AND due_at BETWEEN $%d AND %s
+			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, lane+2, d.now()))
 	}
-	return operations.selection + "WHERE " + d.within("seq", strings.Join(lanes, " UNION ALL "))
+	return "WHERE " + d.within("operation_seq", strings.Join(lanes, " UNION ALL "))
 }
 
 // statement writes rows of one shape.
@@ -137,17 +141,16 @@ func (w *writer[R]) values(rows []R) write {
 }
 
 var (
-	updateGateway                    = updater(gateways, gatewayState)
-	insertProvider, updateProvider   = inserter(providers, ""), updater(providers, providerState)
-	insertOperation, updateOperation = inserter(operations, ""), updater(operations, operationProgress)
-	fillOperation                    = updater(operations, operationTerms)
-	insertMovement, updateMovement   = inserter(movements, ""), updater(movements, movementPlace)
-	insertAccount, updateAccount     = inserter(accounts, ""), updater(accounts, accountState)
-	insertCase, updateCase           = inserter(cases, ""), updater(cases, caseState)
-	insertStep                       = inserter(steps, "")
-	insertEvent                      = inserter(events, "")
-	insertEntry                      = inserter(entries, "")
-	addToDay                         = inserter(days, `ON CONFLICT (number, provider_seq) DO UPDATE SET
+	updateGateway                  = updater(gateways, gatewayState)
+	insertProvider, updateProvider = inserter(providers, ""), updater(providers, providerState)
+	insertOperation, fillOperation = inserter(operations, ""), updater(operations, operationTerms)
+	insertProgress, updateProgress = inserter(progress, ""), updater(progress, progressState)
+	insertMovement, updateMovement = inserter(movements, ""), updater(movements, movementPlace)
+	insertAccount, updateAccount   = inserter(accounts, ""), updater(accounts, accountState)
+	insertCase, updateCase         = inserter(cases, ""), updater(cases, caseState)
+	insertStep                     = inserter(steps, "")
+	insertEvent                    = inserter(events, "")
+	addToDay                       = inserter(days, `ON CONFLICT (number, provider_seq) DO UPDATE SET
 		total_in = days.total_in + excluded.total_in, total_out = days.total_out + excluded.total_out,
 		count_in = days.count_in + excluded.count_in, count_out = days.count_out + excluded.count_out`)
 )
@@ -156,10 +159,11 @@ func (b batch) Commit(ctx context.Context, c *core.Changes) error {
 	return b.session.commit(ctx, slices.DeleteFunc([]write{
 		updateGateway.pointers([]*core.Gateway{&c.Gateway}),
 		updateProvider.pointers(c.Providers.Updated), insertProvider.pointers(c.Providers.Inserted),
-		updateOperation.pointers(c.Operations.Updated), insertOperation.pointers(c.Operations.Inserted), fillOperation.pointers(c.Filled),
+		fillOperation.pointers(c.Filled), insertOperation.pointers(c.Operations.Inserted),
+		updateProgress.pointers(c.Operations.Updated), insertProgress.pointers(c.Operations.Inserted),
 		updateMovement.pointers(c.Movements.Updated), insertMovement.pointers(c.Movements.Inserted),
 		updateAccount.pointers(c.Accounts.Updated), insertAccount.pointers(c.Accounts.Inserted),
 		updateCase.pointers(c.Cases.Updated), insertCase.pointers(c.Cases.Inserted),
-		insertStep.values(c.Steps), insertEvent.values(c.Events), insertEntry.values(c.Entries), addToDay.values(c.Days),
+		insertStep.values(c.Steps), insertEvent.values(c.Events), addToDay.values(c.Days),
 	}, func(w write) bool { return w.count == 0 }))
 }

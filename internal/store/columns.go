@@ -7,12 +7,12 @@ import "github.com/pixonce/pixonce/internal/core"
 var (
 	gateways   = newTable("gateway", gatewayKey, gatewaySecret, gatewayState)
 	providers  = newTable("providers", providerKey, providerState)
-	operations = newTable("operations", operationKey, operationIdentity, operationTerms, operationProgress)
+	operations = newTable("operations", operationKey, operationIdentity, operationTerms)
+	progress   = newTable("progress", progressKey, progressQueue, progressState)
 	steps      = newTable("steps", stepColumns)
 	movements  = newTable("movements", movementKey, movementFacts, movementPlace)
 	accounts   = newTable("accounts", accountKey, accountState)
-	entries    = newTable("entries", entryColumns)
-	events     = newTable("events", eventColumns)
+	events     = newTable("events", eventColumns, entryColumns)
 	cases      = newTable("cases", caseKey, caseFacts, caseState)
 	days       = newTable("days", dayColumns)
 )
@@ -92,14 +92,21 @@ func operationTerms(f fields, r *core.Operation) fields {
 		field{"metadata", &r.Metadata},
 		field{"asked_provider", &r.AskedProvider},
 		field{"account", &r.Account},
-		field{"provider_seq", &r.ProviderSeq},
 		field{"provider", &r.Provider},
 		field{"batch", &r.Batch},
 		field{"preempted", &r.Preempted},
 	)
 }
 
-func operationProgress(f fields, r *core.Operation) fields {
+func progressKey(f fields, r *core.Operation) fields {
+	return append(f, field{"operation_seq", &r.Seq})
+}
+
+func progressQueue(f fields, r *core.Operation) fields {
+	return append(f, field{"provider_seq", &r.ProviderSeq})
+}
+
+func progressState(f fields, r *core.Operation) fields {
 	return append(f,
 		field{"status", (*string)(&r.Status)},
 		field{"end_to_end_id", (*string)(&r.EndToEndID)},
@@ -177,10 +184,10 @@ func accountState(f fields, r *core.Account) fields {
 	)
 }
 
-func entryColumns(f fields, r *core.Entry) fields {
+func entryColumns(f fields, event *core.Event) fields {
+	r := &event.Entry
 	return append(f,
-		field{"seq", &r.Seq},
-		field{"amount", (*int64)(&r.Amount)},
+		field{"booked", (*int64)(&r.Amount)},
 		field{"from_account", &r.From.Account},
 		field{"from_balance", (*int64)(&r.From.Balance)},
 		field{"from_previous", &r.From.Previous},

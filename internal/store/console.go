@@ -44,20 +44,20 @@ func (s *Store) OpenCasesUpTo(ctx context.Context, limit int) (count int64, err 
 // comes before charges, whose wait is seldom anyone's trouble.
 func (s *Store) LongestWaiting(ctx context.Context, limit int) ([]core.Operation, error) {
 	const order = " ORDER BY kind = 'deposit', seq"
-	oldest := "SELECT seq FROM (SELECT seq, kind FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' ORDER BY seq LIMIT $1) AS oldest" + order + " LIMIT $2"
-	return operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", oldest)+order, run, limit)
+	oldest := "SELECT seq FROM (SELECT seq, kind FROM " + s.byProgress.name + " WHERE " + pending + " ORDER BY operation_seq LIMIT $1) AS oldest" + order + " LIMIT $2"
+	return s.operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", oldest)+order, run, limit)
 }
 
 // Unsent tallies the pending withdrawals and refunds that the provider is not known to have and that
 // wait for no person, and gives the newest few.
 func (s *Store) Unsent(ctx context.Context, limit int) (all payment.Tally, newest []core.Operation, err error) {
-	const unsent = " FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
+	unsent := " FROM " + s.byProgress.name + " WHERE " + pending + " AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
 	err = s.reads.QueryRowContext(ctx, "SELECT COUNT(*), CAST(COALESCE(SUM(amount), 0) AS BIGINT)"+unsent).Scan(&all.Count, &all.Total)
 	if err != nil || all.Count == 0 {
 		return all, nil, err
 	}
 	// The sum keeps the database from walking back through every operation instead.
-	newest, err = operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", "SELECT seq"+unsent+" ORDER BY seq + 0 DESC LIMIT $1")+" ORDER BY seq + 0 DESC", limit)
+	newest, err = s.operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", "SELECT seq"+unsent+" ORDER BY seq + 0 DESC LIMIT $1")+" ORDER BY seq + 0 DESC", limit)
 	return all, newest, err
 }
 
@@ -66,21 +66,14 @@ func (s *Store) Wallets(ctx context.Context, after string, limit int) ([]core.Ac
 	return accounts.where(ctx, s.reads, "WHERE id > $1 AND id NOT LIKE '@%' ORDER BY id LIMIT $2", after, limit)
 }
 
-// Trail gives up to limit of an operation's events, back from its last, and the entries that they
-// report. Both are oldest first.
-func (s *Store) Trail(ctx context.Context, lastEvent int64, limit int) ([]core.Event, []core.Entry, error) {
+// Trail gives up to limit of an operation's events, back from its last. They are oldest first.
+func (s *Store) Trail(ctx context.Context, lastEvent int64, limit int) ([]core.Event, error) {
 	const chain = `WITH RECURSIVE chain (seq, n) AS (
 			SELECT CAST($1 AS BIGINT), 1
 			UNION ALL
 			SELECT (SELECT previous FROM events WHERE events.seq = chain.seq), n + 1 FROM chain WHERE n < $2 AND seq > 0)
 		SELECT seq FROM chain`
-	clause := "WHERE " + s.dialect.within("seq", chain) + " ORDER BY seq"
-	reported, err := events.where(ctx, s.reads, clause, lastEvent, limit)
-	if err != nil {
-		return nil, nil, err
-	}
-	booked, err := entries.where(ctx, s.reads, clause, lastEvent, limit)
-	return reported, booked, err
+	return events.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", chain)+" ORDER BY seq", lastEvent, limit)
 }
 
 // CasesOfOperation gives an operation's cases, newest first.

@@ -10,8 +10,8 @@ import (
 // OldestPending gives the number and creation time of the first pending operation of a kind, in a
 // batch or not, from a number on; or zeros. It passes over other pending operations, and no others.
 func (s *Store) OldestPending(ctx context.Context, kind payment.Kind, inBatch bool, from int64) (seq int64, created core.Time, err error) {
-	const query = `SELECT seq, created_at FROM operations
-		WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND seq >= $1 AND kind = $2 AND (batch <> '') = $3 ORDER BY status, seq LIMIT 1`
+	query := "SELECT seq, created_at FROM " + s.byProgress.name + " WHERE " + pending +
+		" AND operation_seq >= $1 AND kind = $2 AND (batch <> '') = $3 ORDER BY status, operation_seq LIMIT 1"
 	r := read{targets: []any{&seq, &created}, keep: func() {}}
 	err = r.collect(s.reads.QueryContext(ctx, query, from, string(kind), inBatch))
 	return seq, created, err

@@ -44,8 +44,8 @@ func (s *Store) WalkOpenOperations(ctx context.Context, providerSeq int64, visit
 		return err
 	}
 	return walk(func(last *core.Operation) ([]core.Operation, error) {
-		return operations.where(ctx, s.reads, `WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND seq > $1 AND seq <= $2 AND provider_seq = $3
-			AND (calls > 0 OR in_doubt > 0 OR epoch <> $4) ORDER BY seq LIMIT $5`, last.Seq, gateway.LastOperation, providerSeq, gateway.Epoch, walkPage)
+		return s.byProgress.where(ctx, s.reads, "WHERE "+pending+` AND operation_seq > $1 AND operation_seq <= $2 AND provider_seq = $3
+			AND (calls > 0 OR in_doubt > 0 OR epoch <> $4) ORDER BY operation_seq LIMIT $5`, last.Seq, gateway.LastOperation, providerSeq, gateway.Epoch, walkPage)
 	}, visit)
 }
 
@@ -76,9 +76,9 @@ func (s *Store) WalkEndedOperations(ctx context.Context, providerSeq int64, from
 	first, err := s.firstEventAt(ctx, from, end)
 	for ; err == nil && first < end; first += walkPage {
 		var ended []core.Operation
-		// The concatenation keeps the database from reading every operation with a status instead.
-		ended, err = operations.where(ctx, s.reads, `WHERE seq IN (SELECT operation_seq FROM events WHERE seq >= $1 AND seq < $2 AND case_seq = 0)
-			AND provider_seq = $3 AND status || '' <> 'PENDING' AND `+string(which), first, min(first+walkPage, end), providerSeq)
+		reported := s.dialect.within("seq", "SELECT operation_seq FROM events WHERE seq >= $1 AND seq < $2 AND case_seq = 0")
+		ended, err = s.operations.where(ctx, s.reads, "WHERE "+reported+" AND provider_seq = $3 AND status <> 'PENDING' AND "+string(which),
+			first, min(first+walkPage, end), providerSeq)
 		if err == nil && len(ended) > 0 {
 			err = visit(ended)
 		}

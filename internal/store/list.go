@@ -15,6 +15,8 @@ const (
 	run = 4096
 	// maxScanned ends a page once it has passed over this many rows, where no index serves its filter.
 	maxScanned = 8 * run
+	// pending repeats a partial index's condition, which lets the database use it.
+	pending = "status <> 'SUCCEEDED' AND status = 'PENDING'"
 )
 
 // Operations gives up to limit operations that match a filter, newest first, before a number (or
@@ -98,6 +100,8 @@ type search struct {
 	// probes are alternatives that each have an index by run.
 	probes  []string
 	indexed bool
+	// byStatus is set if the index on status serves best.
+	byStatus bool
 }
 
 // mayBeAt spares loading most rows that are not at a stage. Operation.Stage has the last word.
@@ -128,7 +132,9 @@ func newSearch(f payment.Filter) *search {
 	}
 	q.probe(f.Wallet, "account <> '' AND account = ?", "to_wallet <> '' AND to_wallet = ?")
 	q.probe(f.Party, "pix_key <> '' AND pix_key = ?", "tax_id <> '' AND tax_id = ?")
-	q.indexed = len(q.probes) > 0 || f.Batch != "" || f.Status != "" && f.Status != payment.Succeeded
+	q.indexed = len(q.probes) > 0 || f.Batch != ""
+	q.byStatus = !q.indexed && f.Status != "" && f.Status != payment.Succeeded
+	q.indexed = q.indexed || q.byStatus
 	return q
 }
 
@@ -152,8 +158,11 @@ func (q *search) numbered(condition string) string {
 
 func (s *Store) search(ctx context.Context, q *search, low, before int64, limit int) ([]core.Operation, error) {
 	args := append([]any{low, before, limit}, q.args...)
-	conditions := append([]string{"seq >= $1 AND seq < $2"}, q.conditions...)
-	order := "seq"
+	from, order := s.operations, "seq"
+	if q.byStatus {
+		from, order = s.byProgress, "operation_seq"
+	}
+	conditions := append([]string{order + " >= $1 AND " + order + " < $2"}, q.conditions...)
 	if len(q.probes) > 0 {
 		var runs []int64
 		for n := low / run; n <= before/run; n++ {
@@ -165,5 +174,5 @@ func (s *Store) search(ctx context.Context, q *search, low, before int64, limit 
 		conditions[0] = "seq + 0 >= $1 AND seq + 0 < $2 AND " + s.dialect.within("seq", in+strings.Join(q.probes, " UNION ALL "+in))
 		order = "seq + 0"
 	}
-	return operations.where(ctx, s.reads, "WHERE "+strings.Join(conditions, " AND ")+" ORDER BY "+order+" DESC LIMIT $3", args...)
+	return from.where(ctx, s.reads, "WHERE "+strings.Join(conditions, " AND ")+" ORDER BY "+order+" DESC LIMIT $3", args...)
 }

@@ -92,6 +92,7 @@ func (s *Store) migrate(ctx context.Context, tx *sql.Tx) error {
 	return seedGateway(ctx, tx)
 }
 
+// seedGateway counts a later migration as a commit, so that running nodes forget the rows that they hold.
 func seedGateway(ctx context.Context, tx *sql.Tx) error {
 	var gateway core.Gateway
 	rand.Read(gateway.Secret[:])
@@ -101,7 +102,7 @@ func seedGateway(ctx context.Context, tx *sql.Tx) error {
 		marks[i] = "$" + strconv.Itoa(i+1)
 	}
 	insert := strings.NewReplacer("{columns}", strings.Join(row.names(), ", "), "{values}", strings.Join(marks, ", ")).
-		Replace("INSERT INTO gateway ({columns}) VALUES ({values}) ON CONFLICT (id) DO NOTHING")
+		Replace("INSERT INTO gateway ({columns}) VALUES ({values}) ON CONFLICT (id) DO UPDATE SET commits = gateway.commits + 1")
 	_, err := tx.ExecContext(ctx, insert, row.values(nil)...)
 	return err
 }

@@ -173,7 +173,7 @@ func (s *Store) PayoutEndings(ctx context.Context, name string, after, through i
 
 // OperationsUnder gives the operations that have one of some provider keys.
 func (s *Store) OperationsUnder(ctx context.Context, keys []uuid.UUID) (map[uuid.UUID]*core.Operation, error) {
-	rows, err := operations.where(ctx, s.reads, "WHERE "+s.dialect.among("provider_key", 1, uuid.Nil), s.dialect.list(keys))
+	rows, err := s.operations.where(ctx, s.reads, "WHERE "+s.dialect.among("provider_key", 1, uuid.Nil), s.dialect.list(keys))
 	found := make(map[uuid.UUID]*core.Operation, len(rows))
 	for i := range rows {
 		found[rows[i].Key] = &rows[i]

@@ -136,7 +136,7 @@ func listen(t *testing.T, s *Store, url string, handler pgconn.NoticeHandler) {
 	d.batches <- p
 }
 
-var bigTables = []string{"operations", "steps", "movements", "accounts", "entries", "events", "cases"}
+var bigTables = []string{"operations", "steps", "movements", "accounts", "progress", "events", "cases"}
 
 // recorder notes the text of each query.
 type recorder struct {

@@ -73,6 +73,11 @@ func (d *postgresDialect) within(column, query string) string {
 	return column + " = ANY(ARRAY(" + query + "))"
 }
 
+// OFFSET keeps the planner from turning this into a join that starts from the other side.
+func (d *postgresDialect) join(outer, inner string) string {
+	return fmt.Sprintf("%s CROSS JOIN LATERAL (SELECT * FROM %s WHERE operation_seq = seq OFFSET 0) %[2]s", outer, inner)
+}
+
 func (d *postgresDialect) list(values any) any { return postgresList(values) }
 
 func postgresList(values any) any {
@@ -128,8 +133,8 @@ const storageSettings = `
 	ALTER TABLE gateway SET (fillfactor = 10, vacuum_truncate = off);
 	ALTER TABLE providers SET (fillfactor = 10, vacuum_truncate = off);
 	ALTER TABLE days SET (fillfactor = 50, vacuum_truncate = off);
-	ALTER TABLE accounts SET (fillfactor = 70, vacuum_truncate = off);
-	ALTER TABLE operations SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000,
+	ALTER TABLE accounts SET (fillfactor = 30, vacuum_truncate = off);
+	ALTER TABLE progress SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000,
 		vacuum_index_cleanup = on, vacuum_truncate = off)`
 
 func (d *postgresDialect) transact(ctx context.Context, work func(*sql.Tx) error, locks ...advisoryLock) error {

@@ -25,8 +25,8 @@ func TestMovementsLoadWithTheirReturnsAndStraysByKey(t *testing.T) {
 		}
 		noError(t, tryCommit(s, core.Changes{Movements: inserted(movement(1, "Ea", payment.In, "", 1), movement(2, "Ea", payment.Out, "", 2),
 			movement(3, "Da", payment.Out, "Ea", 3), movement(4, "EA", payment.In, "", 0))}))
-		numbers := func(found []core.Movement) []int64 {
-			return slices.Sorted(slices.Values(mapped(found, func(m core.Movement) int64 { return m.Seq })))
+		numbers := func(found []*core.Movement) []int64 {
+			return slices.Sorted(slices.Values(mapped(found, func(m *core.Movement) int64 { return m.Seq })))
 		}
 		_, rows := loaded(t, s, core.Needs{Movements: []pix.EndToEndID{"Ea"}})
 		same(t, "by id", numbers(rows.Movements), []int64{1, 2, 3})
@@ -34,7 +34,7 @@ func TestMovementsLoadWithTheirReturnsAndStraysByKey(t *testing.T) {
 		same(t, "strays", numbers(rows.Movements), []int64{4})
 		found, err := s.Movements(t.Context(), "Ea")
 		noError(t, err)
-		same(t, "read", numbers(found), []int64{1, 2, 3})
+		same(t, "read", numbers(pointersTo(found)), []int64{1, 2, 3})
 	})
 }
 
@@ -60,9 +60,12 @@ func TestEachLaneGivesItsLongestDue(t *testing.T) {
 			longest = append(longest, all[len(all)-2:]...)
 		}
 		noError(t, tryCommit(s, c))
-		for due, want := range map[core.Due][]int64{{Account: "ours", Limit: 2}: longest, {Account: "ours", Limit: 9}: all, {Account: "new", Limit: 9}: nil} {
+		later := core.Due{Account: "ours", Limit: 9}
+		later.Since[core.LaneSend], later.Since[core.LaneWatch] = head.Now+1, 6
+		for due, want := range map[core.Due][]int64{{Account: "ours", Limit: 2}: longest, {Account: "ours", Limit: 9}: all, {Account: "new", Limit: 9}: nil,
+			later: all[3:11]} {
 			_, rows := loaded(t, s, core.Needs{Due: []core.Due{due}})
-			same(t, fmt.Sprint(due), slices.Sorted(slices.Values(mapped(rows.Operations, seqOf))), want)
+			same(t, fmt.Sprint(due), slices.Sorted(slices.Values(mapped(rows.Operations, func(op *core.Operation) int64 { return op.Seq }))), want)
 		}
 	})
 }
@@ -146,9 +149,8 @@ func addHistory(t testing.TB, s *Store, first, last int64) {
 			Original: pix.EndToEndID(fmt.Sprint("E", n-1)), MovementID: core.MovementID{EndToEndID: pix.EndToEndID(fmt.Sprint("E", n)), Direction: payment.In}})
 		c.Cases.Inserted = append(c.Cases.Inserted, &core.Case{Seq: n, ID: op.Key, OperationSeq: n, MovementSeq: n, ResolvedAt: core.Time(n % 2)})
 		c.Steps = append(c.Steps, core.Step{OperationSeq: n, Number: 1})
-		c.Events = append(c.Events, core.Event{Seq: n, ID: op.Key, At: core.Time(n), OperationSeq: n, MovementSeq: n, CaseSeq: n})
-		c.Entries = append(c.Entries, core.Entry{Seq: n, Amount: pix.Amount(n),
-			From: core.Side{Account: payment.Business, Balance: -total, Previous: n - 1}, To: core.Side{Account: "ana", Balance: total, Previous: n - 1}})
+		c.Events = append(c.Events, core.Event{Seq: n, ID: op.Key, At: core.Time(n), OperationSeq: n, MovementSeq: n, CaseSeq: n, Entry: core.Entry{Amount: pix.Amount(n),
+			From: core.Side{Account: payment.Business, Balance: -total, Previous: n - 1}, To: core.Side{Account: "ana", Balance: total, Previous: n - 1}}})
 	}
 	noError(t, tryCommit(s, c))
 }

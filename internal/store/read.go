@@ -31,7 +31,7 @@ func (s *Store) Providers(ctx context.Context) ([]core.Provider, error) {
 
 // Operation gives the operation under a provider key, or nil.
 func (s *Store) Operation(ctx context.Context, key uuid.UUID) (*core.Operation, error) {
-	return operations.one(ctx, s.reads, "WHERE provider_key = $1", s.dialect.uuid(key))
+	return s.operations.one(ctx, s.reads, "WHERE provider_key = $1", s.dialect.uuid(key))
 }
 
 // Timeline gives an operation's steps after the one with a given number.
@@ -59,12 +59,12 @@ func (s *Store) Statement(ctx context.Context, account string, from int64, limit
 	const query = `WITH RECURSIVE chain (seq, n) AS (
 			SELECT CAST($2 AS BIGINT), 1
 			UNION ALL
-			SELECT (SELECT CASE WHEN from_account = $1 THEN from_previous WHEN to_account = $1 THEN to_previous END FROM entries WHERE entries.seq = chain.seq), n + 1
+			SELECT (SELECT CASE WHEN from_account = $1 THEN from_previous WHEN to_account = $1 THEN to_previous END FROM events WHERE events.seq = chain.seq), n + 1
 			FROM chain WHERE n < $3 AND seq > 0)
-		SELECT e.amount, from_account, from_balance, from_previous, to_account, to_balance, to_previous, v.at,
+		SELECT booked, from_account, from_balance, from_previous, to_account, to_balance, to_previous, v.at,
 			COALESCE((SELECT external_id FROM operations WHERE seq = v.operation_seq), ''),
 			COALESCE((SELECT end_to_end_id FROM movements WHERE seq = v.movement_seq), '')
-		FROM chain JOIN entries e ON e.seq = chain.seq JOIN events v ON v.seq = chain.seq
+		FROM chain JOIN events v ON v.seq = chain.seq
 		WHERE $1 IN (from_account, to_account) ORDER BY n`
 	var e core.Entry
 	var at core.Time
@@ -165,7 +165,7 @@ func (r *referred) to(operation, movement, c int64) {
 }
 
 func (r *referred) load(ctx context.Context, s *Store, from querier) (err error) {
-	if r.operations, err = bySeq(ctx, s, from, operations, r.wanted[0], func(op *core.Operation) int64 { return op.Seq }); err != nil {
+	if r.operations, err = bySeq(ctx, s, from, s.operations, r.wanted[0], func(op *core.Operation) int64 { return op.Seq }); err != nil {
 		return err
 	}
 	if r.movements, err = bySeq(ctx, s, from, movements, r.wanted[1], func(m *core.Movement) int64 { return m.Seq }); err != nil {

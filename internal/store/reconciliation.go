@@ -26,7 +26,7 @@ func (s *Store) Watermark(ctx context.Context, providerSeq int64, since core.Tim
 		return mark, err
 	}
 	// An account that is added later has its operations, if any, among the newest.
-	first, err := operations.one(ctx, s.reads, "WHERE seq > (SELECT last_operation FROM gateway) - $2 AND provider_seq = $1 ORDER BY seq LIMIT 1", providerSeq, 64*run)
+	first, err := s.operations.one(ctx, s.reads, "WHERE seq > (SELECT last_operation FROM gateway) - $2 AND provider_seq = $1 ORDER BY seq LIMIT 1", providerSeq, 64*run)
 	if err != nil {
 		return mark, err
 	} else if first != nil {

@@ -124,7 +124,7 @@ func insertEverything(t *testing.T, s *Store, salts ...int64) (c core.Changes) {
 		c.Accounts.Inserted = append(c.Accounts.Inserted, filled[core.Account](salt))
 		c.Cases.Inserted = append(c.Cases.Inserted, filled[core.Case](salt))
 		c.Steps, c.Events = append(c.Steps, *filled[core.Step](salt)), append(c.Events, *filled[core.Event](salt))
-		c.Entries, c.Days = append(c.Entries, *filled[core.Entry](salt)), append(c.Days, *filled[core.Day](salt))
+		c.Days = append(c.Days, *filled[core.Day](salt))
 	}
 	noError(t, tryCommit(s, c))
 	return c
@@ -133,13 +133,12 @@ func insertEverything(t *testing.T, s *Store, salts ...int64) (c core.Changes) {
 func holdsEverything(t *testing.T, s *Store, c core.Changes) {
 	t.Helper()
 	holds(t, s, providers, c.Providers.Inserted...)
-	holds(t, s, operations, c.Operations.Inserted...)
+	holds(t, s, s.operations, c.Operations.Inserted...)
 	holds(t, s, movements, c.Movements.Inserted...)
 	holds(t, s, accounts, c.Accounts.Inserted...)
 	holds(t, s, cases, c.Cases.Inserted...)
 	holds(t, s, steps, pointersTo(c.Steps)...)
 	holds(t, s, events, pointersTo(c.Events)...)
-	holds(t, s, entries, pointersTo(c.Entries)...)
 	holds(t, s, days, pointersTo(c.Days)...)
 }
 
@@ -153,8 +152,8 @@ func TestEveryFieldIsStoredAndLoaded(t *testing.T) {
 			movement, account, opened := c.Movements.Inserted[i], c.Accounts.Inserted[i], c.Cases.Inserted[i]
 			head, rows := loaded(t, s, core.Needs{Operations: []uuid.UUID{op.Key, keyOf(-1)}, Accounts: []string{account.ID, ""},
 				Movements: []pix.EndToEndID{movement.EndToEndID}, Cases: []uuid.UUID{opened.ID}})
-			same(t, "loaded rows", rows, core.Rows{Operations: []core.Operation{*op}, Accounts: []core.Account{*account},
-				Movements: []core.Movement{*movement}, Cases: []core.Case{*opened}})
+			same(t, "loaded rows", rows, core.Rows{Operations: []*core.Operation{op}, Accounts: []*core.Account{account},
+				Movements: []*core.Movement{movement}, Cases: []*core.Case{opened}})
 			same(t, "the head has the provider", slices.Contains(head.Providers, *c.Providers.Inserted[i]), true)
 		}
 	})
@@ -177,7 +176,7 @@ func TestAnUpdateChangesItsOwnRowAlone(t *testing.T) {
 		c := insertEverything(t, s, 1, 2)
 		head, _ := loaded(t, s, core.Needs{})
 		c.Providers.Inserted[0] = changed(c.Providers.Inserted[0], providerState)
-		c.Operations.Inserted[0] = changed(c.Operations.Inserted[0], operationTerms, operationProgress)
+		c.Operations.Inserted[0] = changed(c.Operations.Inserted[0], operationTerms, progressState)
 		c.Movements.Inserted[0] = changed(c.Movements.Inserted[0], movementPlace)
 		c.Accounts.Inserted[0] = changed(c.Accounts.Inserted[0], accountState)
 		c.Cases.Inserted[0] = changed(c.Cases.Inserted[0], caseState)
@@ -205,18 +204,18 @@ func TestARejectedWriteCommitsNothing(t *testing.T) {
 		movement := &core.Movement{Seq: 1, MovementID: core.MovementID{EndToEndID: private, Direction: "in"}, Amount: 1}
 		noError(t, tryCommit(s, core.Changes{Operations: inserted(op), Movements: inserted(movement)}))
 		for name, c := range map[string]core.Changes{
-			"one key twice":  {Operations: inserted(&core.Operation{Seq: 2, Identity: core.Identity{ExternalID: "other", Key: op.Key}})},
-			"one id twice":   {Operations: inserted(&core.Operation{Seq: 2, Identity: core.Identity{ExternalID: private, Key: keyOf(2)}})},
-			"one Pix twice":  {Movements: inserted(&core.Movement{Seq: 2, MovementID: core.MovementID{EndToEndID: private, Direction: "in"}, Amount: 1, Provider: "renamed"})},
-			"an empty entry": {Entries: []core.Entry{{Seq: 1, From: core.Side{Account: private}}}},
+			"one key twice":    {Operations: inserted(&core.Operation{Seq: 2, Identity: core.Identity{ExternalID: "other", Key: op.Key}})},
+			"one id twice":     {Operations: inserted(&core.Operation{Seq: 2, Identity: core.Identity{ExternalID: private, Key: keyOf(2)}})},
+			"one Pix twice":    {Movements: inserted(&core.Movement{Seq: 2, MovementID: core.MovementID{EndToEndID: private, Direction: "in"}, Amount: 1, Provider: "renamed"})},
+			"a negative entry": {Events: []core.Event{{Seq: 2, Entry: core.Entry{Amount: -1, From: core.Side{Account: private}}}}},
 		} {
-			c.Accounts, c.Events = inserted(&core.Account{ID: "ana"}), []core.Event{{Seq: 1}}
+			c.Accounts, c.Events = inserted(&core.Account{ID: "ana"}), append(c.Events, core.Event{Seq: 1})
 			if err := tryCommit(s, c); !errors.Is(err, ErrRejected) || strings.Contains(fmt.Sprintf("%v %#v", err, errors.Unwrap(err)), private) {
 				t.Fatalf("%s: %v", name, err)
 			}
 			holds(t, s, accounts)
 			holds(t, s, events)
-			holds(t, s, operations, op)
+			holds(t, s, s.byProgress, op)
 			holds(t, s, movements, movement)
 		}
 		head, _ := loaded(t, s, core.Needs{})

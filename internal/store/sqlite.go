@@ -103,6 +103,11 @@ func (d *sqliteDialect) among(column string, n int, element any) string {
 
 func (d *sqliteDialect) within(column, query string) string { return column + " IN (" + query + ")" }
 
+// SQLite never reorders a CROSS JOIN.
+func (d *sqliteDialect) join(outer, inner string) string {
+	return outer + " CROSS JOIN " + inner + " ON operation_seq = seq"
+}
+
 func (d *sqliteDialect) list(values any) any {
 	if ids, ok := values.([]uuid.UUID); ok {
 		texts := make([]string, len(ids))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +25,12 @@ const lockTimeout = 5 * time.Second
 type Store struct {
 	dialect dialect
 	// reads never waits for a writer, nor holds one up.
-	reads    *sql.DB
-	secret   core.Secret
-	dueQuery string
+	reads  *sql.DB
+	secret core.Secret
+	// Both give whole operations. A query of the first is led by an index on what was asked for, and
+	// one of the second by an index on progress.
+	operations, byProgress *table[core.Operation]
+	dueQuery               string
 }
 
 // dialect is all that differs between the two databases.
@@ -48,6 +52,8 @@ type dialect interface {
 	list(values any) any
 	// within is SQL for "column is one of the few values that a query gives".
 	within(column, query string) string
+	// join is SQL for "each row of outer, with the row of inner that has the same operation".
+	join(outer, inner string) string
 	// uuid makes an argument for a {uuid} column.
 	uuid(id uuid.UUID) any
 	close() error
@@ -86,7 +92,10 @@ func Open(ctx context.Context, database string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	s.dueQuery = dueQuery(s.dialect)
+	parts := slices.Concat(operations.parts, progress.parts[1:])
+	s.operations = newTable(s.dialect.join("operations", "progress"), parts...)
+	s.byProgress = newTable(s.dialect.join("progress", "operations"), parts...)
+	s.dueQuery = s.byProgress.selection + dueClause(s.dialect)
 	if err := s.prepare(ctx, options); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

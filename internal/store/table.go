@@ -30,7 +30,7 @@ func (f fields) names() []string {
 	return names
 }
 
-// table is a set of columns of one table.
+// table is a set of columns of one table, or of a join.
 type table[R any] struct {
 	name  string
 	parts []columns[R]
@@ -43,7 +43,7 @@ type table[R any] struct {
 func newTable[R any](name string, parts ...columns[R]) *table[R] {
 	t := &table[R]{name: name, parts: parts}
 	t.shape = t.fields(nil, new(R))
-	t.selection = fmt.Sprintf("SELECT %s.%s FROM %[1]s ", name, strings.Join(t.shape.names(), ", "+name+"."))
+	t.selection = fmt.Sprintf("SELECT %s FROM %s ", strings.Join(t.shape.names(), ", "), name)
 	return t
 }
 
@@ -56,12 +56,21 @@ func (t *table[R]) fields(f fields, row *R) fields {
 
 // read makes a query whose rows are appended to a list. The query selects the table's columns.
 func (t *table[R]) read(into *[]R, query string, args ...any) read {
+	return t.each(func(row *R) { *into = append(*into, *row) }, query, args)
+}
+
+// load is read for a batch, which keeps each row apart.
+func (t *table[R]) load(into *[]*R, query string, args ...any) read {
+	return t.each(func(row *R) { *into = append(*into, new(*row)) }, query, args)
+}
+
+func (t *table[R]) each(keep func(*R), query string, args []any) read {
 	row := new(R)
 	targets := make([]any, len(t.shape))
 	for i, f := range t.fields(make(fields, 0, len(t.shape)), row) {
 		targets[i] = f.value
 	}
-	return read{query: query, args: args, targets: targets, keep: func() { *into = append(*into, *row) }}
+	return read{query: query, args: args, targets: targets, keep: func() { keep(row) }}
 }
 
 // where gives the rows that a clause such as "WHERE seq > $1 ORDER BY seq" selects.

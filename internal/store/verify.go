@@ -31,6 +31,8 @@ type check struct {
 	atMost bool
 }
 
+const whole = "operations JOIN progress ON operation_seq = seq"
+
 const statusEvent = "(type LIKE '%.succeeded' OR type LIKE '%.failed' OR type LIKE '%.cancelled' OR type LIKE '%.expired')"
 
 // The checks recompute from the rows alone, and share no code with the rules that wrote them.
@@ -40,53 +42,50 @@ var checks = []check{
 		derived: "SELECT 'ledger', 0"},
 	{invariant: 1, message: "account %s has a balance of %d, and its entries sum to %d",
 		stored:  "SELECT id, balance FROM accounts",
-		derived: "SELECT to_account, amount FROM entries UNION ALL SELECT from_account, -amount FROM entries"},
+		derived: "SELECT to_account, booked FROM events UNION ALL SELECT from_account, -booked FROM events"},
 	{invariant: 1, message: "account %s has a balance of %d, and its statement ends at %d",
 		stored: "SELECT id, balance FROM accounts",
-		derived: `SELECT id, CASE WHEN from_account = id THEN from_balance ELSE to_balance END
-			FROM accounts JOIN entries ON seq = last_entry`},
+		derived: `SELECT accounts.id, CASE WHEN from_account = accounts.id THEN from_balance ELSE to_balance END
+			FROM accounts JOIN events ON seq = last_entry`},
 
 	{invariant: 2, message: "account %s holds %d, and its open withdrawals and refunds sum to %d",
 		stored:  "SELECT id, held FROM accounts",
-		derived: "SELECT account, amount FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND kind <> 'deposit'"},
+		derived: "SELECT account, amount FROM " + whole + " WHERE " + pending + " AND kind <> 'deposit'"},
 	{invariant: 2, message: "Pix %s has %d reserved, and its open refunds sum to %d",
 		stored:  "SELECT end_to_end_id, reserved FROM movements WHERE reserved <> 0",
-		derived: "SELECT original, amount FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND kind = 'refund'"},
+		derived: "SELECT original, amount FROM " + whole + " WHERE " + pending + " AND kind = 'refund'"},
 	{invariant: 2, message: "provider number %s counts %d open operations, and %d are open with a call due",
 		stored:  "SELECT seq, open_operations FROM providers",
-		derived: "SELECT provider_seq, 1 FROM operations WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND due_at > 0"},
+		derived: "SELECT provider_seq, 1 FROM progress WHERE " + pending + " AND due_at > 0"},
 
 	// A withdrawal that was paid before the provider named its Pix has its entry under the operation.
 	{invariant: 3, message: "movement number %s is for %d, and %d is booked against its provider",
 		stored: "SELECT seq, CASE WHEN direction = 'in' THEN amount ELSE -amount END FROM movements",
 		derived: `SELECT CASE WHEN v.movement_seq > 0 THEN v.movement_seq ELSE (
-				SELECT m.seq FROM operations o JOIN movements m ON m.end_to_end_id = o.end_to_end_id AND m.direction = 'out'
-				WHERE o.seq = v.operation_seq) END,
-			CASE WHEN from_account LIKE '@provider:%' THEN e.amount ELSE -e.amount END
-			FROM entries e JOIN events v ON v.seq = e.seq WHERE from_account LIKE '@provider:%' OR to_account LIKE '@provider:%'`},
+				SELECT m.seq FROM progress p JOIN movements m ON m.end_to_end_id = p.end_to_end_id AND m.direction = 'out'
+				WHERE p.operation_seq = v.operation_seq) END,
+			CASE WHEN from_account LIKE '@provider:%' THEN booked ELSE -booked END
+			FROM events v WHERE from_account LIKE '@provider:%' OR to_account LIKE '@provider:%'`},
 	{invariant: 3, message: "operation number %s succeeded for %d, and %d is booked to its account",
-		stored: "SELECT seq, amount FROM operations WHERE status = 'SUCCEEDED' AND account <> '@suspense'",
-		derived: `SELECT o.seq, e.amount FROM entries e JOIN events v ON v.seq = e.seq JOIN operations o ON o.seq = v.operation_seq
+		stored: "SELECT seq, amount FROM " + whole + " WHERE status = 'SUCCEEDED' AND account <> '@suspense'",
+		derived: `SELECT o.seq, booked FROM events v JOIN operations o ON o.seq = v.operation_seq
 			WHERE v.type LIKE '%.succeeded' AND o.account <> '@suspense'
 			AND o.account = CASE WHEN o.kind = 'deposit' THEN to_account ELSE from_account END`},
 	{invariant: 3, atMost: true, message: "Pix %s was for %d, and our refunds of it sum to %d",
 		stored: `SELECT end_to_end_id, amount FROM movements
 			WHERE direction = 'in' AND end_to_end_id IN (SELECT original FROM operations WHERE kind = 'refund')`,
-		derived: "SELECT original, amount FROM operations WHERE kind = 'refund' AND status IN ('PENDING', 'SUCCEEDED')"},
+		derived: "SELECT original, amount FROM " + whole + " WHERE kind = 'refund' AND status IN ('PENDING', 'SUCCEEDED')"},
 
 	{invariant: 4, message: "operation number %s should have %d event for its status, and has %d",
-		stored: "SELECT seq, 1 FROM operations WHERE status <> 'PENDING' AND kind <> ''",
+		stored: "SELECT seq, 1 FROM " + whole + " WHERE status <> 'PENDING' AND kind <> ''",
 		derived: `SELECT operation_seq, 1 FROM events v WHERE ` + statusEvent + ` AND (v.status <> 'EXPIRED' OR
-			(SELECT o.status FROM operations o WHERE o.seq = v.operation_seq) IN ('EXPIRED', 'PENDING'))`},
-	{invariant: 4, message: "%s: %d were made, and %d have their event",
-		stored:  "SELECT 'entries', COUNT(*) FROM entries",
-		derived: "SELECT 'entries', COUNT(*) FROM entries e JOIN events v ON v.seq = e.seq"},
+			(SELECT p.status FROM progress p WHERE p.operation_seq = v.operation_seq) IN ('EXPIRED', 'PENDING'))`},
 	{invariant: 4, message: "%s: %d were written, and %d are stored with an id of their own",
 		stored:  "SELECT 'events', last_event FROM gateway",
 		derived: "SELECT 'events', COUNT(DISTINCT id) FROM events"},
 	{invariant: 4, message: "%s: %d were accepted, and %d are stored",
 		stored:  "SELECT 'operations', last_operation FROM gateway",
-		derived: "SELECT 'operations', COUNT(*) FROM operations"},
+		derived: "SELECT 'operations', COUNT(*) FROM " + whole},
 }
 
 func (c check) query() string {

@@ -42,6 +42,7 @@ CREATE TABLE providers (
     drift_case      {uuid} NOT NULL
 );
 
+-- What was asked for. All that changes afterwards is in progress.
 CREATE TABLE operations (
     seq            {key},
     external_id    TEXT NOT NULL,
@@ -61,10 +62,30 @@ CREATE TABLE operations (
     metadata       TEXT NOT NULL,
     asked_provider TEXT NOT NULL,
     account        TEXT NOT NULL,
-    provider_seq   BIGINT NOT NULL,
     provider       TEXT NOT NULL,
     batch          TEXT NOT NULL,
-    preempted      BOOLEAN NOT NULL,
+    preempted      BOOLEAN NOT NULL
+);
+
+-- One operation for each provider key, and so for each externalId that is a UUID: it is its own key.
+CREATE UNIQUE INDEX operations_by_key ON operations (provider_key);
+CREATE UNIQUE INDEX operations_by_id ON operations (external_id)
+    WHERE external_id NOT LIKE '________-____-____-____-____________';
+CREATE INDEX operations_by_batch ON operations (batch, seq) WHERE batch <> '';
+
+-- These lead with a run of 4,096 operations, so an insert touches only recent pages however large
+-- the table grows. A search probes each run in turn. Each is partial, so that no other search can
+-- choose it for its first column alone.
+CREATE INDEX operations_by_account ON operations ((seq / 4096), account) WHERE account <> '';
+CREATE INDEX operations_by_target ON operations ((seq / 4096), to_wallet) WHERE to_wallet <> '';
+CREATE INDEX operations_by_pix_key ON operations ((seq / 4096), pix_key) WHERE pix_key <> '';
+CREATE INDEX operations_by_tax_id ON operations ((seq / 4096), tax_id) WHERE tax_id <> '';
+
+-- One row for each operation. It stands apart because PostgreSQL adds each new version of a row to
+-- every index of its table.
+CREATE TABLE progress (
+    operation_seq  {key},
+    provider_seq   BIGINT NOT NULL,
 
     status         TEXT NOT NULL,
     end_to_end_id  TEXT NOT NULL,
@@ -92,21 +113,8 @@ CREATE TABLE operations (
     updated_at     BIGINT NOT NULL
 );
 
--- One operation for each provider key, and so for each externalId that is a UUID: it is its own key.
-CREATE UNIQUE INDEX operations_by_key ON operations (provider_key);
-CREATE UNIQUE INDEX operations_by_id ON operations (external_id)
-    WHERE external_id NOT LIKE '________-____-____-____-____________';
-CREATE INDEX operations_due ON operations (provider_seq, lane, due_at) WHERE due_at > 0;
-CREATE INDEX operations_by_status ON operations (status, seq) WHERE status <> 'SUCCEEDED';
-CREATE INDEX operations_by_batch ON operations (batch, seq) WHERE batch <> '';
-
--- These lead with a run of 4,096 operations, so an insert touches only recent pages however large
--- the table grows. A search probes each run in turn. Each is partial, so that no other search can
--- choose it for its first column alone.
-CREATE INDEX operations_by_account ON operations ((seq / 4096), account) WHERE account <> '';
-CREATE INDEX operations_by_target ON operations ((seq / 4096), to_wallet) WHERE to_wallet <> '';
-CREATE INDEX operations_by_pix_key ON operations ((seq / 4096), pix_key) WHERE pix_key <> '';
-CREATE INDEX operations_by_tax_id ON operations ((seq / 4096), tax_id) WHERE tax_id <> '';
+CREATE INDEX progress_due ON progress (provider_seq, lane, due_at) WHERE due_at > 0;
+CREATE INDEX progress_by_status ON progress (status, operation_seq) WHERE status <> 'SUCCEEDED';
 
 CREATE TABLE steps (
     operation_seq BIGINT NOT NULL,
@@ -152,19 +160,7 @@ CREATE TABLE accounts (
     last_entry BIGINT NOT NULL
 ) {clustered};
 
--- An entry shares its number with the event that reports it. Each side points to its account's
--- entry before, so a statement needs no index that grows in ten thousand places at once.
-CREATE TABLE entries (
-    seq           {key},
-    amount        BIGINT NOT NULL CHECK (amount > 0),
-    from_account  TEXT NOT NULL,
-    from_balance  BIGINT NOT NULL,
-    from_previous BIGINT NOT NULL,
-    to_account    TEXT NOT NULL,
-    to_balance    BIGINT NOT NULL,
-    to_previous   BIGINT NOT NULL
-);
-
+-- The feed and the ledger. A row is never changed.
 CREATE TABLE events (
     seq           {key},
     id            {uuid} NOT NULL,
@@ -177,7 +173,17 @@ CREATE TABLE events (
     movement_seq  BIGINT NOT NULL,
     account       TEXT NOT NULL,
     amount        BIGINT NOT NULL,
-    case_seq      BIGINT NOT NULL
+    case_seq      BIGINT NOT NULL,
+
+    -- The ledger entry that the event reports, if any. Each side points to its account's entry
+    -- before, so a statement needs no index that grows in ten thousand places at once.
+    booked        BIGINT NOT NULL CHECK (booked >= 0),
+    from_account  TEXT NOT NULL,
+    from_balance  BIGINT NOT NULL,
+    from_previous BIGINT NOT NULL,
+    to_account    TEXT NOT NULL,
+    to_balance    BIGINT NOT NULL,
+    to_previous   BIGINT NOT NULL
 );
 
 CREATE TABLE cases (
