@@ -11,8 +11,12 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/inside"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/sandbox/books"
 )
 
 func openSandbox(t *testing.T) *pixonce.Gateway {
@@ -98,6 +102,53 @@ func TestResumeRefusesAfterALaterRecovery(t *testing.T) {
 	reviewed := must(gateway.Backlog(ctx))
 	if err := errors.Join(gateway.Recover(ctx), gateway.Resume(ctx, reviewed)); payment.CodeOf(err) != payment.Conflict || !must(gateway.Backlog(ctx)).Recovering {
 		t.Errorf("got %v", err)
+	}
+}
+
+// guessed is a live account whose wire is partly assumed.
+type guessed struct{ *direct.Adapter }
+
+func (g guessed) Traits() provider.Traits {
+	traits := g.Adapter.Traits()
+	traits.Live, traits.Assumed = true, true
+	return traits
+}
+
+func TestAGuessedWireSendsOnlyWhileItsPassStands(t *testing.T) {
+	ctx, bank := t.Context(), guessed{direct.New(books.New(books.Options{}), direct.Options{})}
+	config := pixonce.Config{Database: filepath.Join(t.TempDir(), "pixonce.db"), Providers: []pixonce.Provider{{Name: "main", Adapter: bank}}}
+	gateway := must(pixonce.Open(ctx, config))
+	defer gateway.Close()
+	operator := must(pixonce.Attach(ctx, config))
+	defer operator.Close()
+	do := func(command core.Command) {
+		t.Helper()
+		if err := inside.Of(operator).Engine.Do(ctx, command); err != nil {
+			t.Fatal(err)
+		}
+	}
+	withdraw := func(id string, want payment.Code) {
+		t.Helper()
+		_, err := gateway.Withdraw(ctx, payment.WithdrawalRequest{ExternalID: id, Amount: 1, PixKey: "seller@example.com"})
+		if payment.CodeOf(err) != want {
+			t.Fatalf("%s got %v, not %q", id, err, want)
+		}
+	}
+	withdraw("queued", payment.Unavailable)
+	do(core.Bind{Checked: "main"})
+	do(core.Pause{})
+	withdraw("queued", "")
+	do(core.Bind{Disproved: "main"})
+	do(core.Resume{})
+	withdraw("new", payment.Unavailable)
+	withdraw("queued", "")
+	claim := &core.Claim{Provider: "main", Limit: 1}
+	if do(claim); len(claim.Calls)+bank.Calls(direct.Send) > 0 {
+		t.Fatal("a withdrawal was sent with the pass revoked")
+	}
+	do(core.Bind{Checked: "main"})
+	if op := must(gateway.Operation(ctx, "queued", time.Minute)); op.Status != payment.Succeeded {
+		t.Errorf("after a new pass, got %+v", op)
 	}
 }
 

@@ -34,8 +34,8 @@ type Traits struct {
 	Account string
 	// Live is true unless the account is at a sandbox, on loopback or at the provider's test host.
 	Live bool
-	// Assumed is true when part of the wire is guesswork. A live account then moves no money until
-	// check-provider has passed on it.
+	// Assumed is true when part of the wire is guesswork. A live account then moves money only while
+	// a pass of check-provider stands.
 	Assumed bool
 	// KeyMemory is how long the provider deduplicates by key. With zero, a send whose outcome is in
 	// doubt is never repeated.

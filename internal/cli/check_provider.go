@@ -23,10 +23,12 @@ type checkFlags struct {
 
 // checkReport is the result of check-provider.
 type checkReport struct {
-	Provider string         `json:"provider"`
-	Passed   bool           `json:"passed"`
-	Plan     *check.Plan    `json:"plan"`
-	Results  []check.Result `json:"results"`
+	Provider string `json:"provider"`
+	Passed   bool   `json:"passed"`
+	// Broken is set when an assumption was disproved, which revokes any earlier pass.
+	Broken  bool           `json:"broken"`
+	Plan    *check.Plan    `json:"plan"`
+	Results []check.Result `json:"results"`
 }
 
 func checkProviderCommand(a *app) *cobra.Command {
@@ -38,7 +40,8 @@ func checkProviderCommand(a *app) *cobra.Command {
 replays, a payout with the wrong taxId, a lookup of an unknown key and the unit of amounts. It says what
 it will spend, and asks first.
 
-A pass is stored in the database. An adapter whose wire is partly assumed moves no live money without one.`,
+A pass is stored in the database, and a run that finds an assumption broken revokes it. An adapter whose
+wire is partly assumed moves no live money without one.`,
 		Example: `  pixonce check-provider --pix-key me@example.com`,
 		Args:    cobra.NoArgs,
 		RunE: a.creatingDatabase(a.onProviders(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
@@ -72,18 +75,32 @@ func (a *app) checkProvider(ctx context.Context, gateway *pixonce.Gateway, flags
 	if err := engine.Do(ctx, core.Bind{}); err != nil {
 		return err
 	}
+	// What was learnt is stored even after an interrupt, and a disproof at once: later trials may take minutes.
+	storing := context.WithoutCancel(ctx)
 	for result := range report.Plan.Run(ctx) {
+		if result.Verdict == check.Broken {
+			report.Broken, err = true, engine.Do(storing, core.Bind{Disproved: report.Provider})
+		}
 		report.Results = append(report.Results, result)
 		a.tell("%-9s  %s\n           %s\n", result.Verdict, result.Claim, result.Evidence)
-	}
-	outcome, found := "did not pass", errFound
-	if report.Passed = check.Passed(report.Results); report.Passed {
-		outcome, found = "passed", nil
-		if err := engine.Do(context.WithoutCancel(ctx), core.Bind{Checked: report.Provider}); err != nil {
-			return err
+		if err != nil {
+			return fmt.Errorf("an assumption is broken, but an earlier pass could not be revoked; run `pixonce pause`: %w", err)
 		}
 	}
-	if err := audit(ctx, gateway, "provider.check", report.Provider, outcome+"; payout key "+report.Plan.PayoutKey.String()); err != nil {
+	outcome, found := "did not pass", errFound
+	switch report.Passed = check.Passed(report.Results); {
+	case report.Passed:
+		outcome, found = "passed", nil
+		if err := engine.Do(storing, core.Bind{Checked: report.Provider}); err != nil {
+			return err
+		}
+	case report.Broken:
+		outcome += ", and any earlier pass is revoked"
+		if traits := engine.Adapter(report.Provider).Traits(); traits.Live && !traits.Assumed {
+			a.tell("\nThis adapter sends without a pass. To stop it, run `pixonce pause`.\n")
+		}
+	}
+	if err := audit(storing, gateway, "provider.check", report.Provider, outcome+"; payout key "+report.Plan.PayoutKey.String()); err != nil {
 		return err
 	}
 	return errors.Join(a.print(report, "\nProvider %q %s. The gateway did not make the test payout, so it may open a case for it: dismiss that.",

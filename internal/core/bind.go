@@ -21,8 +21,9 @@ type Bind struct {
 	// Confirm, if set, is an admin's word that the provider now configured under this name is the
 	// account that the database knows as Was.
 	Confirm, Was string
-	// Checked, if set, names a provider on which check-provider has just passed.
-	Checked string
+	// Checked, if set, names a provider on which check-provider has just passed, and Disproved one on
+	// which it has just found an assumption broken.
+	Checked, Disproved string
 }
 
 func (Bind) prefetch(*Batch) {}
@@ -64,6 +65,8 @@ func (c Bind) decide(b *Batch) error {
 		row.Name = policy.Name
 		if policy.Name == c.Checked {
 			row.CheckedAt = b.now
+		} else if policy.Name == c.Disproved {
+			row.CheckedAt = 0
 		}
 	}
 	return nil

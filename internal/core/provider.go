@@ -12,7 +12,7 @@ type Provider struct {
 	Seq int64
 	// Name is what the configuration last called it, and Account what identifies it.
 	Name, Account string
-	// CheckedAt is when check-provider last passed on it.
+	// CheckedAt is when check-provider last passed on it; zero once a later run has found an assumption broken.
 	CheckedAt Time
 
 	// OpenOperations counts pending operations, and Starved those of them that wait for a top-up.

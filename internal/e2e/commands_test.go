@@ -4,10 +4,13 @@ import (
 	"database/sql"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pixonce/pixonce"
@@ -190,6 +193,44 @@ func TestCheckProvider(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyADisproofRevokesAPass(t *testing.T) {
+	t.Parallel()
+	b := startBank(t, "lbpay")
+	// The gateway's provider is the bank, behind a front that can pay each withdrawal whatever its key.
+	direct := b.endpoint
+	var paysReplays atomic.Bool
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(b.url, "http://")})
+	var withdrawals atomic.Int64
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == "POST" && r.URL.Path == "/v1/pix/withdraw" && paysReplays.Load() && withdrawals.Add(1) > 1 {
+			if _, err := direct.try("POST", "/_sandbox/payouts", map[string]any{"amount": 1, "pixKey": payeeKey}, nil); err != nil {
+				t.Error(err)
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	b.url = front.URL
+	g := newGateway(t, "", b)
+	check := func(code int, outcome string, stands bool) {
+		t.Helper()
+		if g.run("check-provider", "--pix-key", payeeKey, "--yes", "--patience", "100ms").exits(code, outcome); checked(g) != stands {
+			t.Fatalf("after %q, the pass stands: %t", outcome, !stands)
+		}
+	}
+	check(0, "passed.", true)
+	b.control("outage", `{"down": true}`)
+	check(1, "did not pass.", true)
+	b.control("heal", "{}")
+	b.control("faults", `{"rates": {"no_balance": 1}}`)
+	check(1, "did not pass.", true)
+	b.control("heal", "{}")
+	paysReplays.Store(true)
+	check(1, "revoked", false)
+	paysReplays.Store(false)
+	check(0, "passed.", true)
 }
 
 func checked(g *gateway) (passed bool) {

@@ -48,10 +48,15 @@ const (
 // Verdict is what a run found of one assumption.
 type Verdict string
 
-// The verdicts. NotTried also covers a try that proved nothing.
+// The verdicts.
 const (
-	Held     Verdict = "held"
-	Broken   Verdict = "broken"
+	Held Verdict = "held"
+	// Broken means that the provider did something which the assumption rules out.
+	Broken Verdict = "broken"
+	// Blocked means that the provider was out of reach, unclear, or did not carry out the order.
+	// It disproves nothing.
+	Blocked Verdict = "blocked"
+	// NotTried also covers a try that proved nothing.
 	NotTried Verdict = "not_tried"
 )
 
@@ -168,7 +173,7 @@ func (p *Plan) Run(ctx context.Context) iter.Seq[Result] {
 				result.Verdict, result.Evidence = NotTried, fmt.Sprintf("it is tried only once %s has held", trial.needs[missing])
 			default:
 				result.Verdict, result.Evidence = trial.try(p.run, ctx)
-				if ctx.Err() != nil && result.Verdict == Broken {
+				if ctx.Err() != nil && result.Verdict == Blocked {
 					result.Verdict, result.Evidence = NotTried, "the check was interrupted: "+result.Evidence
 				}
 			}

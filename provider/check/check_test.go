@@ -59,10 +59,10 @@ func spent(s *sandbox.Sandbox) (sum pix.Amount) {
 	return sum
 }
 
-// marks writes one character for each result: + held, x broken, - not tried.
+// marks writes one character for each result: + held, x broken, ! blocked, - not tried.
 func marks(results []check.Result) (text string) {
 	for _, result := range results {
-		text += map[check.Verdict]string{check.Held: "+", check.Broken: "x", check.NotTried: "-"}[result.Verdict]
+		text += map[check.Verdict]string{check.Held: "+", check.Broken: "x", check.Blocked: "!", check.NotTried: "-"}[result.Verdict]
 	}
 	return text
 }
@@ -91,7 +91,7 @@ type quirks struct {
 	paysReplay, paysChange      bool
 	showsSecond                 bool // the reply to a paid replay is the second payment
 	noBalance, noMemory         bool
-	vagueLookup                 bool
+	vagueLookup, blindLookup    bool // an unknown key is unclear; every key is unknown
 	ignoresOwner, feignsRefusal bool // a wrong taxId is paid; and the reply says that it was refused
 	fee                         pix.Amount
 }
@@ -150,6 +150,9 @@ func (q quirky) Lookup(ctx context.Context, order provider.Order) provider.Obser
 	if q.vagueLookup && seen.Outcome == provider.NoSuchKey {
 		seen.Outcome = provider.Unclear
 	}
+	if q.blindLookup {
+		return provider.Observation{Outcome: provider.NoSuchKey}
+	}
 	return seen
 }
 
@@ -174,7 +177,8 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 		{quirks{paysReplay: true}, 0, "+++++x--", 2},
 		{quirks{paysReplay: true, showsSecond: true, noBalance: true}, 1, "+++++x--", 2},
 		{quirks{paysChange: true}, 0, "++++++x-", 3},
-		{quirks{vagueLookup: true}, 0, "+x+++++-", 1},
+		{quirks{vagueLookup: true}, 0, "+!+++++-", 1},
+		{quirks{blindLookup: true}, 0, "++xx----", 1},
 		{quirks{ignoresOwner: true}, 0, "+++++++x", 2},
 		{quirks{ignoresOwner: true, feignsRefusal: true}, 0, "+++++++x", 2},
 		{quirks{noBalance: true}, 0, "++++----", 1},
@@ -202,7 +206,7 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 	}
 }
 
-func TestNoFaultMakesItSpendMore(t *testing.T) {
+func TestNoFaultMakesItSpendMoreOrDisprovesAnything(t *testing.T) {
 	for _, dialect := range []string{"lbpay", "woovi"} {
 		for _, fault := range sandbox.KnownFaults() {
 			for position := range 5 {
@@ -212,7 +216,7 @@ func TestNoFaultMakesItSpendMore(t *testing.T) {
 					script := append(slices.Repeat([]sandbox.Fault{sandbox.None}, position), fault)
 					must(0, s.SetFaults(sandbox.Plan{Next: script, Delay: 3 * time.Millisecond}))
 					results := slices.Collect(must(check.NewPlan(adapter, quick())).Run(t.Context()))
-					if s.Heal(); spent(s) > 1 || (check.Passed(results) && spent(s) != 1) {
+					if s.Heal(); spent(s) > 1 || (check.Passed(results) && spent(s) != 1) || strings.Contains(marks(results), "x") {
 						t.Errorf("%s spent %s", marks(results), spent(s))
 					}
 				})
@@ -221,11 +225,40 @@ func TestNoFaultMakesItSpendMore(t *testing.T) {
 	}
 }
 
+func TestAnOutageDisprovesNothing(t *testing.T) {
+	for _, dialect := range sandbox.Dialects() {
+		for begins := range 7 {
+			s, adapter := open(t, dialect, sandbox.Options{})
+			var results []check.Result
+			s.SetOutage(begins == 0)
+			for result := range must(check.NewPlan(adapter, quick())).Run(t.Context()) {
+				results = append(results, result)
+				s.SetOutage(len(results) >= begins)
+			}
+			if check.Passed(results) || strings.Contains(marks(results), "x") {
+				t.Errorf("%s, down after %d trials: %+v", dialect, begins, results)
+			}
+		}
+	}
+}
+
+func TestAnInterruptionHidesNoDisproof(t *testing.T) {
+	s, adapter := open(t, "lbpay", sandbox.Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	options := quick()
+	options.AskReceived = func(context.Context) (pix.Amount, error) { cancel(); return 100, nil }
+	plan := must(check.NewPlan(quirky{adapter, quirks{noBalance: true}, s.Books()}, options))
+	if got := marks(slices.Collect(plan.Run(ctx))); got != "++++x---" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWrongCredentialsTryNothingElse(t *testing.T) {
 	for _, dialect := range []string{"lbpay", "woovi"} {
 		_, adapter := open(t, dialect, sandbox.Options{ClientSecret: "another"})
 		results := slices.Collect(must(check.NewPlan(adapter, quick())).Run(t.Context()))
-		if marks(results) != "x-------" || !strings.Contains(results[0].Evidence, "401") {
+		if marks(results) != "!-------" || !strings.Contains(results[0].Evidence, "401") {
 			t.Errorf("%s: %+v", dialect, results)
 		}
 	}

@@ -58,32 +58,34 @@ func (r *run) balance(ctx context.Context) (pix.Amount, error) {
 	return reader.Balance(ctx)
 }
 
-// place sends the order once, whatever the answer: nothing has yet shown that a resend is safe.
-func (r *run) place(ctx context.Context, order provider.Order, done func(provider.Record) bool) (provider.Record, string) {
+// place sends the order once, whatever the answer: nothing has yet shown that a resend is safe. With
+// no record to give, it gives the verdict and its evidence.
+func (r *run) place(ctx context.Context, order provider.Order, done func(provider.Record) bool) (*provider.Record, Verdict, string) {
 	reply := r.send(ctx, order)
 	switch reply.Outcome {
 	case provider.Refused, provider.NoBalance, provider.Unavailable, provider.NotSent:
-		return provider.Record{}, describe(reply)
+		return nil, Blocked, describe(reply)
 	default:
 	}
-	record, problem := r.await(ctx, order, done)
-	if problem != "" {
-		problem = fmt.Sprintf("%s; then %s. Look for key %s in the provider's portal", describe(reply), problem, order.Key)
+	seen, settled := r.await(ctx, order, done)
+	if settled {
+		return seen.Record, "", ""
 	}
-	return record, problem
+	// A lookup may lag, so one that misses what the reply showed counts only after the full patience.
+	verdict, denied := Blocked, reply.Outcome == provider.Found && seen.Outcome == provider.NoSuchKey && ctx.Err() == nil
+	if denied || seen.Outcome == provider.Unreadable {
+		verdict = Broken
+	}
+	return nil, verdict, fmt.Sprintf("%s; then at the last lookup %s. Look for key %s in the provider's portal", describe(reply), describe(seen), order.Key)
 }
 
-// await looks the order up until its record is done, or says why it never was.
-func (r *run) await(ctx context.Context, order provider.Order, done func(provider.Record) bool) (provider.Record, string) {
-	var seen provider.Observation
-	settled := r.poll(ctx, func() bool {
+// await looks the order up until its record is done, and gives the last answer.
+func (r *run) await(ctx context.Context, order provider.Order, done func(provider.Record) bool) (seen provider.Observation, settled bool) {
+	settled = r.poll(ctx, func() bool {
 		seen = r.lookup(ctx, order)
 		return seen.Outcome == provider.Found && seen.Record != nil && done(*seen.Record)
 	})
-	if !settled {
-		return provider.Record{}, "at the last lookup " + describe(seen)
-	}
-	return *seen.Record, ""
+	return seen, settled
 }
 
 func (r *run) poll(ctx context.Context, done func() bool) bool {

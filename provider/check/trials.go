@@ -70,7 +70,7 @@ func (r *run) credentials(ctx context.Context) (Verdict, string) {
 	r.began = time.Now()
 	seen := r.lookup(ctx, r.order(payment.Withdrawal, uuid.New(), 0))
 	if seen.Outcome == provider.Unavailable || seen.Outcome == provider.NotSent {
-		return Broken, describe(seen)
+		return Blocked, describe(seen)
 	}
 	if seen.Outcome != provider.Unclear {
 		return Held, "the provider answered a lookup"
@@ -89,8 +89,12 @@ func (r *run) unknownKey(ctx context.Context) (Verdict, string) {
 	}
 	for _, kind := range kinds {
 		seen := r.lookup(ctx, r.order(kind, uuid.New(), 0))
-		if seen.Outcome != provider.NoSuchKey {
-			return Broken, fmt.Sprintf("for a %s, %s", kind, describe(seen))
+		switch evidence := fmt.Sprintf("for a %s, %s", kind, describe(seen)); seen.Outcome {
+		case provider.NoSuchKey:
+		case provider.Unclear, provider.Unavailable, provider.NotSent:
+			return Blocked, evidence
+		default:
+			return Broken, evidence
 		}
 	}
 	return Held, fmt.Sprintf("no such key, for each of %v", kinds)
@@ -99,12 +103,14 @@ func (r *run) unknownKey(ctx context.Context) (Verdict, string) {
 func (r *run) charge(ctx context.Context) (Verdict, string) {
 	order := r.order(payment.Deposit, r.chargeKey, chargeAmount)
 	order.ExpiresIn = 5 * time.Minute
-	record, problem := r.place(ctx, order, func(provider.Record) bool { return true })
-	if problem != "" {
-		return Broken, problem
-	}
-	if record.State != provider.InProgress || record.Amount != chargeAmount {
-		return Broken, "the charge reads back as " + describeRecord(record)
+	record, verdict, evidence := r.place(ctx, order, func(provider.Record) bool { return true })
+	switch {
+	case record == nil:
+		return verdict, evidence
+	case record.State != provider.InProgress:
+		return Blocked, "the charge reads back as " + describeRecord(*record)
+	case record.Amount != chargeAmount:
+		return Broken, "the charge reads back as " + describeRecord(*record)
 	}
 	code, err := pix.ParseBRCode(record.BRCode)
 	if err != nil {
@@ -123,17 +129,21 @@ func (r *run) payout(ctx context.Context) (Verdict, string) {
 		return NotTried, "the charge showed that amounts are in another unit"
 	}
 	r.opening, r.openingErr = r.balance(ctx)
-	record, problem := r.place(ctx, r.order(payment.Withdrawal, r.payoutKey, payoutAmount), final)
+	record, verdict, evidence := r.place(ctx, r.order(payment.Withdrawal, r.payoutKey, payoutAmount), final)
+	if record == nil {
+		return verdict, evidence
+	}
+	evidence = "the payout reads back as " + describeRecord(*record)
 	switch {
-	case problem != "":
-		return Broken, problem
-	case record.State != provider.Paid, record.EndToEndID == "", record.Amount != payoutAmount:
-		return Broken, "the payout reads back as " + describeRecord(record)
+	case record.State != provider.Paid:
+		return Blocked, evidence
+	case record.EndToEndID == "", record.Amount != payoutAmount:
+		return Broken, evidence
 	case record.PixKey != "" && record.PixKey != r.Payee.Value:
 		return Broken, "the payout reads back with another payee, " + record.PixKey
 	}
-	r.paid = record
-	return Held, "the payout reads back as " + describeRecord(record)
+	r.paid = *record
+	return Held, evidence
 }
 
 func (r *run) unit(ctx context.Context) (Verdict, string) {
@@ -194,10 +204,11 @@ func (r *run) sendAgain(ctx context.Context, amount pix.Amount) (Verdict, string
 		return Broken, evidence + ", which is not the first payout"
 	}
 	r.pause(ctx)
-	record, problem := r.await(ctx, order, final)
-	if problem != "" {
-		return NotTried, evidence + "; then " + problem
+	seen, settled := r.await(ctx, order, final)
+	if !settled {
+		return NotTried, evidence + "; then at the last lookup " + describe(seen)
 	}
+	record := *seen.Record
 	if !r.isFirstPayout(record) || record.State != provider.Paid {
 		return Broken, evidence + "; the key now holds " + describeRecord(record)
 	}
