@@ -1,25 +1,20 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/inside"
 	"github.com/pixonce/pixonce/internal/store"
@@ -125,97 +120,31 @@ func audit(ctx context.Context, gateway *pixonce.Gateway, action, subject, detai
 	return inside.Of(gateway).Keys.Audit(ctx, access.Operator, action, subject, detail)
 }
 
-// print gives a command's result: the value with --json, and otherwise the text.
-func (a *app) print(value any, format string, args ...any) error {
-	a.printed = true
-	if a.json {
-		encoder := json.NewEncoder(a.stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
-	}
-	_, err := fmt.Fprintln(a.stdout, strings.TrimSuffix(fmt.Sprintf(format, args...), "\n"))
-	return err
-}
-
-// tell writes for the person who is watching, where it cannot spoil a result in JSON.
-func (a *app) tell(format string, args ...any) {
-	to := a.stdout
-	if a.json {
-		to = a.stderr
-	}
-	fmt.Fprintf(to, format, args...)
-}
-
-// aligned lines up text whose columns are set apart by tabs.
-func aligned(lines []string) string {
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, strings.Join(lines, "\n"))
-	_ = columns.Flush() // A Builder takes every write.
-	return text.String()
-}
-
-func (a *app) onTerminal() bool {
-	file, ok := a.stdin.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// confirm asks a question, unless --yes has answered it.
-func (a *app) confirm(ctx context.Context, yes bool, question string) error {
-	if yes {
-		return nil
-	} else if !a.onTerminal() {
-		return usagef("there is no terminal to ask on, so nothing was done; pass --yes to go ahead")
-	}
-	answer, err := a.ask(ctx, question+" [y/N]")
-	if err != nil || !slices.Contains([]string{"y", "yes", "s", "sim"}, strings.ToLower(answer)) {
-		return errors.New("not confirmed, so nothing was done")
-	}
-	return nil
-}
-
-// ask reads one line from the terminal, and gives up at an interrupt.
-func (a *app) ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(a.stderr, question, " ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // The end of input is an empty answer.
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case line := <-answer:
-		return line, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
+// creatingDatabase is for the commands that come before the first `serve`.
+func (a *app) creatingDatabase(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := a.withStore(command.Context(), store.Options{}, func(*store.Store) error { return nil }); err != nil {
+			return err
+		}
+		return run(command, args)
 	}
 }
 
-// choice declares a flag that takes one of a few words, and completes them. Its default is the value's present one.
-func choice(command *cobra.Command, value *string, name, usage string, words ...string) {
-	command.Flags().Var(oneOf{value, words}, name, usage)
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
-}
-
-type oneOf struct {
-	value *string
-	words []string
-}
-
-func (o oneOf) String() string { return *o.value }
-
-func (o oneOf) Type() string { return strings.Join(o.words, "|") }
-
-func (o oneOf) Set(word string) error {
-	if !slices.Contains(o.words, word) {
-		return fmt.Errorf("use one of %s", strings.Join(o.words, ", "))
+func (a *app) withStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
+	config, err := a.config()
+	if err != nil {
+		return err
 	}
-	*o.value = word
-	return nil
-}
-
-// require makes flags compulsory.
-func require(command *cobra.Command, names ...string) {
-	for _, name := range names {
-		cobra.CheckErr(command.MarkFlagRequired(name))
+	if !store.IsPostgres(config.Database) && !options.ReadOnly {
+		hold, err := backup.Hold(config.Database)
+		if err != nil {
+			return err
+		}
+		defer hold.Close()
 	}
+	database, err := store.Open(ctx, config.Database, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(database), database.Close())
 }

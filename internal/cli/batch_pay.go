@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/pixonce/pixonce/client"
 	"github.com/pixonce/pixonce/internal/batch"
@@ -167,10 +165,7 @@ func (p *batchPay) unconfirmed(preview payment.BatchPreview, told *batch.Told) e
 
 // follow shows the batch's progress for as long as it is running.
 func (p *batchPay) follow(ctx context.Context, now payment.Batch) (_ payment.Batch, err error) {
-	screen, isFile := p.stderr.(*os.File)
-	bar := progressbar.NewOptions64(now.Count, progressbar.OptionSetWriter(p.stderr), progressbar.OptionShowCount(),
-		progressbar.OptionSetDescription("Paying"), progressbar.OptionClearOnFinish(),
-		progressbar.OptionSetVisibility(isFile && term.IsTerminal(int(screen.Fd()))))
+	bar := p.progressBar("Paying", now.Count, progressbar.OptionShowCount())
 	defer func() { _ = bar.Clear() }()
 	for waiting := ""; now.State == payment.BatchRunning; {
 		if now.Waiting != waiting && now.Waiting != "" {

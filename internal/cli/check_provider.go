@@ -116,7 +116,7 @@ func (a *app) planCheck(gateway *pixonce.Gateway, name string, flags checkFlags)
 		Payee: pix.Key{Value: flags.pixKey, Type: pix.KeyType(flags.pixKeyType)}, Patience: flags.patience,
 		PollInterval: inside.Of(gateway).Engine.Rules().Serving(adapter.Traits().Account).PollInterval,
 	}
-	if a.onTerminal() {
+	if isTerminal(a.stdin) {
 		options.AskReceived = func(ctx context.Context) (pix.Amount, error) {
 			answer, err := a.ask(ctx, "How much reached your key, in reais?")
 			if err != nil {

@@ -1,4 +1,5 @@
-// Package cli is the pixonce command: one file for each subcommand, and the few things that they share.
+// Package cli is the pixonce command. What its subcommands share is in app.go, flags.go and terminal.go,
+// and for those that call a running gateway, in remote.go.
 package cli
 
 import (

@@ -6,9 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/pixonce/pixonce/internal/drill"
 	"github.com/pixonce/pixonce/internal/store"
@@ -54,9 +52,7 @@ func (a *app) drill(command *cobra.Command, options drill.Options) (err error) {
 	}
 	a.tell("Paying through faults and kill -9 for %s, with seed %d.\n", options.Duration, options.Seed)
 	const steps = 100
-	screen, isFile := a.stderr.(*os.File)
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("Drilling"),
-		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(isFile && term.IsTerminal(int(screen.Fd()))))
+	bar := a.progressBar("Drilling", steps)
 	// The last step is the audit.
 	options.Progress = func(share float64) { _ = bar.Set(int(share * (steps - 1))) }
 	report, err := drill.Run(command.Context(), options)

@@ -9,8 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
-	"github.com/pixonce/pixonce/internal/backup"
-	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -44,35 +42,6 @@ func keyCreateCommand(a *app) *cobra.Command {
 	return command
 }
 
-// creatingDatabase is for the commands that come before the first `serve`.
-func (a *app) creatingDatabase(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		if err := a.withStore(command.Context(), store.Options{}, func(*store.Store) error { return nil }); err != nil {
-			return err
-		}
-		return run(command, args)
-	}
-}
-
-func (a *app) withStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
-	config, err := a.config()
-	if err != nil {
-		return err
-	}
-	if !store.IsPostgres(config.Database) && !options.ReadOnly {
-		hold, err := backup.Hold(config.Database)
-		if err != nil {
-			return err
-		}
-		defer hold.Close()
-	}
-	database, err := store.Open(ctx, config.Database, options)
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(database), database.Close())
-}
-
 func keyListCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
@@ -85,11 +54,7 @@ func keyListCommand(a *app) *cobra.Command {
 			}
 			lines := []string{"ID\tNAME\tROLE\tCREATED\tREVOKED"}
 			for _, key := range keys {
-				revoked := "-"
-				if !key.RevokedAt.IsZero() {
-					revoked = key.RevokedAt.Format(time.RFC3339)
-				}
-				lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", key.ID, key.Name, key.Role, key.CreatedAt.Format(time.RFC3339), revoked))
+				lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", key.ID, key.Name, key.Role, key.CreatedAt.Format(time.RFC3339), timeOr(key.RevokedAt, "-")))
 			}
 			return a.print(map[string]any{"data": keys}, "%s", aligned(lines))
 		}),

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"os"
 	"strings"
 
 	qrcode "github.com/skip2/go-qrcode"
-	"golang.org/x/term"
 
 	"github.com/pixonce/pixonce/payment"
 )
@@ -20,7 +18,7 @@ func (a *app) describeCharge(op payment.Operation) string {
 	if code, err := qrcode.New(op.BRCode, qrcode.Medium); err == nil {
 		// The blocks are the light modules, so the colours are fixed whatever the terminal's theme.
 		var colour, plain string
-		if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		if isTerminal(a.stdout) {
 			colour, plain = "\x1b[38;5;231;48;5;16m", "\x1b[0m"
 		}
 		for line := range strings.Lines(code.ToSmallString(false)) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce/client"
+	"github.com/pixonce/pixonce/internal/lease"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/pix"
 )
 
 // longPoll is below the idle timeout of common proxies.
@@ -84,32 +83,6 @@ func listCommand(a *app) *cobra.Command {
 			return cellsOf(op.ExternalID, cmp.Or(op.Kind, "-"), standing(op), op.Amount, wallet, op.CreatedAt)
 		}))
 	})
-}
-
-// boundFlag is one end of a period. A date stands for the midnight that comes this many days after its start.
-type boundFlag struct {
-	at   *time.Time
-	days int
-}
-
-func (b boundFlag) Type() string { return "DATE" }
-
-func (b boundFlag) String() string {
-	if b.at.IsZero() {
-		return ""
-	}
-	return b.at.Format(time.RFC3339)
-}
-
-func (b boundFlag) Set(text string) (err error) {
-	if day, err := time.ParseInLocation(time.DateOnly, text, pix.Brasilia); err == nil {
-		*b.at = day.AddDate(0, 0, b.days)
-		return nil
-	}
-	if *b.at, err = time.Parse(time.RFC3339, text); err != nil {
-		return errors.New("write a date such as 2027-01-31, or a time such as 2027-01-31T09:30:00-03:00")
-	}
-	return nil
 }
 
 func walletCommand(a *app) *cobra.Command {
@@ -190,10 +163,7 @@ func (a *app) followEvents(ctx context.Context, gateway *client.Client, cursor s
 		case code == payment.Unavailable && wait > 0: // A first read that fails is more likely a wrong URL.
 			fmt.Fprintf(a.stderr, "Trying again: %s\n", inert(err.Error()))
 			page.Next = cursor
-			select {
-			case <-time.After(time.Second):
-			case <-ctx.Done():
-			}
+			lease.Sleep(ctx, time.Second)
 		case err != nil:
 			return err
 		}

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -165,43 +163,4 @@ An id that the gateway has not seen is reserved, so that a request still on its 
 		}
 		return a.present(op, describeOperation(op))
 	})
-}
-
-type reaisFlag pix.Amount
-
-func (r *reaisFlag) Type() string { return "REAIS" }
-
-func (r *reaisFlag) String() string {
-	if *r == 0 {
-		return ""
-	}
-	return pix.Amount(*r).String()
-}
-
-func (r *reaisFlag) Set(text string) error {
-	amount, err := pix.ParseReais(text)
-	switch {
-	case err != nil:
-		return err
-	case amount == 0:
-		return errors.New("the amount is zero")
-	case *r != 0:
-		return errors.New("the amount is given twice")
-	}
-	*r = reaisFlag(amount)
-	return nil
-}
-
-type jsonFlag json.RawMessage
-
-func (j *jsonFlag) Type() string { return "JSON" }
-
-func (j *jsonFlag) String() string { return string(*j) }
-
-func (j *jsonFlag) Set(text string) error {
-	if !json.Valid([]byte(text)) || !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return errors.New(`it must be a JSON object, such as {"order": 1042}`)
-	}
-	*j = jsonFlag(text)
-	return nil
 }

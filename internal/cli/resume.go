@@ -72,9 +72,5 @@ func describeBacklog(backlog pixonce.Backlog) string {
 		}
 		lines = append(lines, fmt.Sprintf("  %s\t%s\t%s\t%s\t%s", op.ExternalID, op.Kind, op.Amount, to, op.CreatedAt.Format(time.RFC3339)))
 	}
-	text += aligned(lines)
-	if rest := backlog.Count - len(backlog.Sample); rest > 0 {
-		text += fmt.Sprintf("  and %d more\n", rest)
-	}
-	return text
+	return text + aligned(lines) + andMore(backlog.Count-len(backlog.Sample))
 }
