@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"path"
-	"runtime/debug"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/api"
@@ -73,23 +72,4 @@ func serverTLS(config Config) (*tls.Config, error) {
 		}
 	}
 	return security, nil
-}
-
-// version is set by a release's build.
-var version string
-
-// Version names this build of pixonce.
-func Version() string {
-	const module = "github.com/pixonce/pixonce"
-	if version != "" {
-		return version
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range append(build.Deps, &build.Main) {
-			if m.Path == module && m.Version != "" && m.Version != "(devel)" {
-				return m.Version
-			}
-		}
-	}
-	return "devel"
 }

@@ -1,5 +1,10 @@
 package payment
 
+import (
+	"maps"
+	"slices"
+)
+
 const checkStatement = " Check the provider's statement, then resolve as paid or not_paid."
 
 var (
@@ -55,6 +60,9 @@ var caseGuide = map[CaseType]struct {
 	CaseBalanceDrift: {placements,
 		"The provider's balance has moved by an amount that no movement explains, such as a fee or a top-up. Assign it to @business or a wallet, or dismiss it."},
 }
+
+// CaseTypes lists every type of case, in alphabetical order.
+func CaseTypes() []CaseType { return slices.Sorted(maps.Keys(caseGuide)) }
 
 // Advice says what a case of this type means and what to do about it.
 func (t CaseType) Advice() string { return caseGuide[t].advice }
