@@ -38,13 +38,3 @@ func NewEndToEndID(prefix byte, ispb string, at time.Time, serial uint64) EndToE
 	}
 	return EndToEndID(fmt.Sprintf("%c%08s%s%s", prefix, ispb, at.UTC().Format(endToEndTimeLayout), suffix[:]))
 }
-
-// Standard reports whether the id has Banco Central's layout: E or D, an ISPB,
-// a UTC minute and eleven letters or digits.
-func (id EndToEndID) Standard() bool {
-	if len(id) != 32 || id[0] != 'E' && id[0] != 'D' || !consistsOf(string(id), isAlphanumeric) {
-		return false
-	}
-	_, err := time.Parse(endToEndTimeLayout, string(id[9:21]))
-	return err == nil
-}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 // KeyType is one of the five kinds of Pix key.
@@ -172,19 +174,11 @@ func normaliseEmail(text string) (string, error) {
 }
 
 func normaliseEVP(text string) (string, error) {
-	if len(text) == 32 {
-		text = text[:8] + "-" + text[8:12] + "-" + text[12:16] + "-" + text[16:20] + "-" + text[20:]
-	}
-	if len(text) != 36 {
+	id, err := uuid.Parse(text)
+	if err != nil || len(text) > 36 { // Parse also takes braces and a urn: prefix.
 		return "", errEVPShape
 	}
-	for i, r := range text {
-		hex := isDigit(r) || 'a' <= r && r <= 'f' || 'A' <= r && r <= 'F'
-		if hyphen := i == 8 || i == 13 || i == 18 || i == 23; hyphen && r != '-' || !hyphen && !hex {
-			return "", errEVPShape
-		}
-	}
-	return strings.ToLower(text), nil
+	return id.String(), nil
 }
 
 // Masked shows enough of the key for its owner to recognise it, and too little to pay it.

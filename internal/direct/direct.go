@@ -145,7 +145,7 @@ func (a *Adapter) Webhooks() []provider.Observation {
 	defer a.mu.Unlock()
 	var list []provider.Observation
 	for _, notice := range a.books.Notices(a.announced) {
-		a.announced, list = notice.ID, append(list, Announce(notice))
+		a.announced, list = notice.ID, append(list, announce(notice))
 	}
 	return list
 }

@@ -29,8 +29,8 @@ func toBooks(o provider.Order) books.Order {
 	}
 }
 
-// Announce turns a notice into what its webhook would say.
-func Announce(notice books.Notice) provider.Observation {
+// announce turns a notice into what its webhook would say.
+func announce(notice books.Notice) provider.Observation {
 	if notice.Movement.ID == 0 {
 		return found(notice.Record)
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
+
+var standardID = regexp.MustCompile(`^[ED]\d{20}[0-9A-Za-z]{11}$`)
 
 // trade makes one call at random. Most keys collide, so that many calls are refused.
 func trade(b *books.Books, random *rand.Rand) {
@@ -85,7 +88,7 @@ func checkMoney(t *testing.T, b *books.Books) {
 		for _, part := range b.Returns(m.EndToEndID) {
 			left -= part.Amount
 		}
-		if left < 0 || seen[m.EndToEndID] || !m.EndToEndID.Standard() {
+		if left < 0 || seen[m.EndToEndID] || !standardID.MatchString(string(m.EndToEndID)) {
 			t.Errorf("over-returned, repeated or malformed: %+v", m)
 		}
 		balance, seen[m.EndToEndID] = balance+m.Signed(), true
