@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
+	"time"
 
+	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
@@ -77,4 +80,20 @@ func jsonBody(value any) []byte {
 		panic(err)
 	}
 	return body
+}
+
+// checkPixKey checks the form of a key that comes with no type. Eleven bare digits are a CPF.
+func checkPixKey(key string) error {
+	_, err := pix.ParseKey(key, "")
+	if errors.Is(err, pix.ErrAmbiguousKey) {
+		_, err = pix.ParseKey(key, pix.KeyCPF)
+	}
+	return err
+}
+
+func wireTime(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// pageOf cuts a query's page out of a list that a dialect has filtered itself.
+func pageOf[T any](all []T, query books.Query) []T {
+	return all[min(query.Offset, len(all)):min(query.Offset+query.Limit, len(all))]
 }

@@ -81,7 +81,7 @@ func (e efi) register(c *call) reply {
 	if err := json.Unmarshal(c.body, &body); err != nil {
 		return efiMalformed(err.Error())
 	}
-	probe := message{body: jsonBody(map[string]string{"evento": "teste_webhook", "data_criacao": efiTime(time.Now())})}
+	probe := message{body: jsonBody(map[string]string{"evento": "teste_webhook", "data_criacao": wireTime(time.Now())})}
 	if e.webhooks.post(target{url: body.URL}, probe)/100 != 2 {
 		return efiError(http.StatusBadRequest, "webhook_invalido",
 			"webhookUrl gave no 2xx to a test notification, which the sandbox sends with no client certificate")

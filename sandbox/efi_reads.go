@@ -122,15 +122,14 @@ func efiList[T any](c *call, filters map[string]func(T) string, list func(books.
 			matching, _ = list(books.Query{From: query.From, To: query.To})
 		}
 		matching = slices.DeleteFunc(matching, func(row T) bool { return valueOf(row) != parameters.Get(name) })
-		total = len(matching)
-		page = matching[min(query.Offset, total):min(query.Offset+query.Limit, total)]
+		page, total = pageOf(matching, query), len(matching)
 	}
 	rows := make([]any, len(page))
 	for i, row := range page {
 		rows[i] = show(row)
 	}
 	return reply{http.StatusOK, map[string]any{"pix": rows, "parametros": map[string]any{
-		"inicio": efiTime(query.From), "fim": efiTime(query.To), "paginacao": map[string]int{
+		"inicio": wireTime(query.From), "fim": wireTime(query.To), "paginacao": map[string]int{
 			"paginaAtual": query.Offset / query.Limit, "itensPorPagina": query.Limit,
 			"quantidadeDePaginas": max(1, (total+query.Limit-1)/query.Limit), "quantidadeTotalDeItens": total,
 		},

@@ -23,17 +23,15 @@ var (
 	}
 )
 
-func efiTime(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
-
 type efiTimes struct {
 	Requested string `json:"solicitacao"`
 	Settled   string `json:"liquidacao,omitempty"`
 }
 
 func efiTimesOf(r books.Record) efiTimes {
-	times := efiTimes{Requested: efiTime(r.CreatedAt)}
+	times := efiTimes{Requested: wireTime(r.CreatedAt)}
 	if r.State == books.Paid {
-		times.Settled = efiTime(r.ClosedAt)
+		times.Settled = wireTime(r.ClosedAt)
 	}
 	return times
 }
@@ -54,7 +52,7 @@ func efiRefund(r books.Record) efiReturn {
 
 // efiUnaskedReturn shows a return that no refund ordered, under an id of the provider's own.
 func efiUnaskedReturn(m books.Movement, nature string) efiReturn {
-	at := efiTime(m.At)
+	at := wireTime(m.At)
 	return efiReturn{"RTR" + strconv.Itoa(m.ID), m.EndToEndID, m.Amount.Decimal(), nature, efiTimes{at, at}, efiReturned, ""}
 }
 
@@ -69,7 +67,7 @@ type efiPix struct {
 
 func (e efi) pixReceived(m books.Movement) efiPix {
 	charge, _ := e.books.Record(m.RecordID)
-	return efiPix{m.EndToEndID, m.Key, charge.PixKey, m.Amount.Decimal(), efiTime(m.At), e.returnsOfPix(m.EndToEndID)}
+	return efiPix{m.EndToEndID, m.Key, charge.PixKey, m.Amount.Decimal(), wireTime(m.At), e.returnsOfPix(m.EndToEndID)}
 }
 
 func (e efi) returnsOfPix(id pix.EndToEndID) (returns []efiReturn) {
@@ -99,7 +97,7 @@ type efiCharge struct {
 func (e efi) charge(r books.Record) efiCharge {
 	out := efiCharge{
 		TxID: r.Key, Status: efiChargeStatus[r.State], PixKey: r.PixKey, Description: r.Description, BRCode: r.BRCode,
-		Calendar: map[string]any{"criacao": efiTime(r.CreatedAt), "expiracao": max(1, r.ExpiresAt.Sub(r.CreatedAt)/time.Second)},
+		Calendar: map[string]any{"criacao": wireTime(r.CreatedAt), "expiracao": max(1, r.ExpiresAt.Sub(r.CreatedAt)/time.Second)},
 		Value:    map[string]string{"original": r.Amount.Decimal()},
 	}
 	if r.State == books.Paid {
@@ -137,7 +135,7 @@ func (e efi) payout(r books.Record) efiPayout {
 	out := newEfiPayout(r)
 	out.SendID, out.Time, out.Payee = r.Key, efiTimesOf(r), efiParty{PixKey: r.PixKey}
 	for _, m := range e.books.Returns(r.EndToEndID) {
-		out.Returns = append(out.Returns, efiReturn{RtrID: m.EndToEndID, Value: m.Amount.Decimal(), Time: efiTime(m.At)})
+		out.Returns = append(out.Returns, efiReturn{RtrID: m.EndToEndID, Value: m.Amount.Decimal(), Time: wireTime(m.At)})
 	}
 	return out
 }
@@ -149,7 +147,7 @@ func (e efi) payoutNotice(r books.Record) efiPayout {
 		out.Extras["erro"] = map[string]string{"codigo": r.FailureCode, "origem": "sandbox", "motivo": "the payout failed"}
 		return out
 	}
-	out.Time = efiTime(r.ClosedAt)
+	out.Time = wireTime(r.ClosedAt)
 	for _, m := range e.books.Returns(r.EndToEndID) {
 		out.Returns = append(out.Returns, efiUnaskedReturn(m, "ORIGINAL"))
 	}

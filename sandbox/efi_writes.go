@@ -58,7 +58,7 @@ func (e efi) sendPayout(c *call) reply {
 		}
 		return map[string]any{
 			"idEnvio": r.Key, "e2eId": r.EndToEndID, "valor": r.Amount.Decimal(),
-			"horario": efiTimes{Requested: efiTime(r.CreatedAt)}, "status": status,
+			"horario": efiTimes{Requested: wireTime(r.CreatedAt)}, "status": status,
 		}
 	})
 }

@@ -107,3 +107,12 @@ func (in *injector) isDown() bool {
 	defer in.mu.Unlock()
 	return in.down
 }
+
+// nextIsForApproval reports whether the script's next fault can befall a payout but not its draft.
+// It then waits for the approval, so that one script means the same in every dialect.
+func (in *injector) nextIsForApproval() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	script := in.scripts[writes]
+	return len(script) > 0 && script[0] != None && !slices.Contains(draftFaults, script[0])
+}

@@ -119,15 +119,6 @@ func (w lbWrite) order(kind books.Kind) (books.Order, error) {
 	return order, err
 }
 
-// checkPixKey checks the form of a key that comes with no type. Eleven bare digits are a CPF.
-func checkPixKey(key string) error {
-	_, err := pix.ParseKey(key, "")
-	if errors.Is(err, pix.ErrAmbiguousKey) {
-		_, err = pix.ParseKey(key, pix.KeyCPF)
-	}
-	return err
-}
-
 func (l lbpay) create(kind books.Kind) func(*call) reply {
 	return func(c *call) reply {
 		var body lbWrite

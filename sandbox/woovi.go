@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -166,15 +165,6 @@ func (w *woovi) createPayment(c *call) reply {
 	}
 	record, err := place(order)
 	return wooviResult(books.Payout, newWooviPayout(record), err)
-}
-
-// nextIsForApproval reports whether the script's next fault can befall a payout but not its draft.
-// It then waits for the approval, so that one script means the same in every dialect.
-func (in *injector) nextIsForApproval() bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	script := in.scripts[writes]
-	return len(script) > 0 && script[0] != None && !slices.Contains(draftFaults, script[0])
 }
 
 func (w *woovi) approvePayment(c *call) reply {

@@ -124,9 +124,7 @@ func (w *woovi) listTransactions(c *call) reply {
 	}
 	list := func(q books.Query) ([]books.Movement, int) { return w.books.ListMovements(books.AnyPix, q) }
 	if chosen, filtered := w.filterMovements(c, query); filtered {
-		list = func(q books.Query) ([]books.Movement, int) {
-			return chosen[min(q.Offset, len(chosen)):min(q.Offset+q.Limit, len(chosen))], len(chosen)
-		}
+		list = func(q books.Query) ([]books.Movement, int) { return pageOf(chosen, q), len(chosen) }
 	}
 	movements, total := newestFirst(query, list)
 	rows := []any{}

@@ -22,13 +22,6 @@ var (
 	}
 )
 
-func wooviTime(at time.Time) string {
-	if at.IsZero() {
-		return ""
-	}
-	return at.UTC().Format("2006-01-02T15:04:05.000Z")
-}
-
 func wooviID(id int) string { return fmt.Sprintf("%032x", id) }
 
 type wooviPayout struct {
@@ -57,7 +50,7 @@ func newWooviPayout(r books.Record) (out wooviPayout) {
 		p.CorrelationID = fmt.Sprint("portal-", r.ID)
 	}
 	if r.EndToEndID != "" {
-		t.Value, t.EndToEndID, t.Time = int64(r.Amount), string(r.EndToEndID), wooviTime(cmp.Or(r.ClosedAt, r.CreatedAt))
+		t.Value, t.EndToEndID, t.Time = int64(r.Amount), string(r.EndToEndID), wireTime(cmp.Or(r.ClosedAt, r.CreatedAt))
 	}
 	if r.State == books.Failed {
 		t.RejectedReason = r.FailureCode + " - Pagamento rejeitado"
@@ -90,13 +83,13 @@ func newWooviCharge(r books.Record) *wooviCharge {
 	out := &wooviCharge{
 		Value: int64(r.Amount), Status: wooviChargeStatus[r.State], Type: "DYNAMIC", Comment: r.Description,
 		CorrelationID: r.Key, TransactionID: wooviID(r.ID), BRCode: r.BRCode, EnsureSameTaxID: r.TaxID != "",
-		ExpiresIn: int64(r.ExpiresAt.Sub(r.CreatedAt) / time.Second), ExpiresDate: wooviTime(r.ExpiresAt), CreatedAt: wooviTime(r.CreatedAt),
+		ExpiresIn: int64(r.ExpiresAt.Sub(r.CreatedAt) / time.Second), ExpiresDate: wireTime(r.ExpiresAt), CreatedAt: wireTime(r.CreatedAt),
 	}
 	if r.State == books.Failed {
-		out.ExpiresDate = wooviTime(r.ClosedAt)
+		out.ExpiresDate = wireTime(r.ClosedAt)
 	}
 	if r.State == books.Paid {
-		out.PaidAt = wooviTime(r.ClosedAt)
+		out.PaidAt = wireTime(r.ClosedAt)
 	}
 	return out
 }
@@ -116,7 +109,7 @@ type wooviRefund struct {
 func newWooviRefund(r books.Record) wooviRefund {
 	return wooviRefund{
 		Value: int64(r.Amount), Status: wooviRefundStatus[r.State], CorrelationID: r.Key, Comment: r.Description,
-		Time: wooviTime(r.CreatedAt), RefundID: wooviID(r.ID), ReturnID: string(r.EndToEndID),
+		Time: wireTime(r.CreatedAt), RefundID: wooviID(r.ID), ReturnID: string(r.EndToEndID),
 	}
 }
 
@@ -150,7 +143,7 @@ var (
 func (w *woovi) transaction(m books.Movement) wooviTransaction {
 	out := wooviTransaction{
 		Value: int64(m.Amount), Type: wooviTransactionTypes[m.Type], Status: "CONFIRMED",
-		EndToEndID: string(m.EndToEndID), Time: wooviTime(m.At), DebitParty: wooviOwnParty, CreditParty: wooviOtherParty,
+		EndToEndID: string(m.EndToEndID), Time: wireTime(m.At), DebitParty: wooviOwnParty, CreditParty: wooviOtherParty,
 	}
 	if m.Direction == books.In {
 		out.DebitParty, out.CreditParty = wooviOtherParty, wooviOwnParty

@@ -74,7 +74,7 @@ func (w *woovi) subscribe(c *call) reply {
 	added.ID = wooviID(w.lastSubscription)
 	w.subscriptions = append(w.subscriptions, added)
 	w.mu.Unlock()
-	probe := wooviObject{"data_criacao": wooviTime(time.Now()), "evento": "teste_webhook", "event": added.Event}
+	probe := wooviObject{"data_criacao": wireTime(time.Now()), "evento": "teste_webhook", "event": added.Event}
 	w.webhooks.post(target{url: added.URL}, newWooviMessage(probe, added.Authorization))
 	return reply{http.StatusOK, wooviObject{"webhook": added}}
 }
@@ -92,7 +92,7 @@ func (w *woovi) listSubscriptions(c *call) reply {
 			rows = append(rows, held)
 		}
 	}
-	return wooviPage(query, len(rows), "webhooks", rows[min(query.Offset, len(rows)):min(query.Offset+query.Limit, len(rows))])
+	return wooviPage(query, len(rows), "webhooks", pageOf(rows, query))
 }
 
 func (w *woovi) unsubscribe(c *call) reply {

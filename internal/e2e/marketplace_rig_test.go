@@ -22,6 +22,7 @@ import (
 	"github.com/google/uuid"
 	_ "modernc.org/sqlite"
 
+	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/sandbox/books"
@@ -48,7 +49,7 @@ type marketplace struct {
 	dir     string
 	address string
 	db      *sql.DB
-	logs    output
+	logs    logtest.Buffer
 	// kill ends the background process, with kill -9.
 	kill func()
 	// doubled holds the ids of the events that it has accepted twice.

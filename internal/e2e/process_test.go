@@ -17,6 +17,7 @@ import (
 	"time"
 
 	_ "github.com/pixonce/pixonce/internal/cli" // so that a change to the binary voids cached results
+	"github.com/pixonce/pixonce/internal/logtest"
 )
 
 // patience only keeps a broken build from hanging the tests.
@@ -36,24 +37,6 @@ func TestMain(m *testing.M) {
 		panic(fmt.Sprintf("building pixonce: %v\n%s", err, output))
 	}
 	m.Run()
-}
-
-// output is a stream that can be read while it is written.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
 }
 
 // result is how a command ended.
@@ -107,8 +90,8 @@ type process struct {
 	dir  string
 	args []string
 	// stdout is the present run's, and logs holds every run's standard error.
-	stdout *output
-	logs   output
+	stdout *logtest.Buffer
+	logs   logtest.Buffer
 
 	command *exec.Cmd
 	exited  chan struct{}
@@ -129,7 +112,7 @@ func newProcess(t *testing.T, dir string, args ...string) *process {
 func (p *process) start() {
 	p.t.Helper()
 	command, exited := exec.Command(binary, p.args...), make(chan struct{})
-	p.stdout = &output{}
+	p.stdout = &logtest.Buffer{}
 	command.Dir, command.Stdout, command.Stderr = p.dir, p.stdout, &p.logs
 	dieWithTests(command)
 	if err := command.Start(); err != nil {

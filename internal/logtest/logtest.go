@@ -1,4 +1,4 @@
-// Package logtest lets a test read what other goroutines log.
+// Package logtest lets a test read what other goroutines or processes log.
 package logtest
 
 import (

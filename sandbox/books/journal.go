@@ -2,7 +2,6 @@ package books
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -106,11 +105,11 @@ func (j *journal) append(c change) error {
 	if j.failed != nil {
 		return j.failed
 	}
-	var line bytes.Buffer
-	if err := json.NewEncoder(&line).Encode(c); err != nil {
+	line, err := json.Marshal(c)
+	if err != nil {
 		return err
 	}
-	if _, err := j.file.Write(line.Bytes()); err != nil {
+	if _, err := j.file.Write(append(line, '\n')); err != nil {
 		j.failed = fmt.Errorf("write the sandbox's books: %w", err)
 	}
 	return j.failed
