@@ -63,9 +63,10 @@ func (c Bind) decide(b *Batch) error {
 			row = b.providers.insert(seq, &Provider{Seq: seq, Account: policy.Account})
 		}
 		row.Name = policy.Name
-		if policy.Name == c.Checked {
+		switch policy.Name {
+		case c.Checked:
 			row.CheckedAt = b.now
-		} else if policy.Name == c.Disproved {
+		case c.Disproved:
 			row.CheckedAt = 0
 		}
 	}
