@@ -43,25 +43,19 @@ func record(ctx context.Context, write func(context.Context, store.AuditLine) er
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	if err := write(ctx, line); err != nil {
-		return unavailable("the audit log could not be written", err)
-	}
-	return nil
+	return engine.Unanswered(write(ctx, line))
 }
 
 // AuditLog lists the audit log, newest first.
 func (k *Keyring) AuditLog(ctx context.Context, paging payment.Paging) (payment.Page[AuditEntry], error) {
 	return engine.Paged(paging, func(before int64, limit int) (entries []AuditEntry, next int64, err error) {
 		lines, err := k.store.AuditLines(ctx, cmp.Or(before, math.MaxInt64), limit)
-		if err != nil {
-			return nil, 0, unavailable("the audit log could not be read", err)
-		}
 		for _, l := range lines {
 			entries, next = append(entries, AuditEntry{l.At.UTC(), l.Who, l.Action, l.Subject, l.Detail}), l.Seq
 		}
 		if next == 1 {
 			next = 0
 		}
-		return entries, next, nil
+		return entries, next, err
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -72,7 +73,7 @@ func (k *Keyring) Create(ctx context.Context, name string, role Role) (secret st
 	hash, id := digest(secret)
 	line := auditLine(Operator, "key.create", Principal{KeyID: id, Name: name}.String(), string(role))
 	if err := k.store.InsertAPIKey(ctx, store.APIKey{ID: id, Hash: hash, Name: name, Role: string(role), CreatedAt: line.At}, line); err != nil {
-		return "", unavailable("the key could not be stored", err)
+		return "", engine.Unanswered(err)
 	}
 	return secret, nil
 }
@@ -81,7 +82,7 @@ func (k *Keyring) Create(ctx context.Context, name string, role Role) (secret st
 func (k *Keyring) List(ctx context.Context) ([]Key, error) {
 	stored, err := k.store.APIKeys(ctx)
 	if err != nil {
-		return nil, unavailable("the keys could not be read", err)
+		return nil, engine.Unanswered(err)
 	}
 	keys := make([]Key, len(stored))
 	for i, key := range stored {
@@ -101,7 +102,7 @@ func (k *Keyring) Revoke(ctx context.Context, idOrName string) error {
 		return err
 	}
 	if err := k.store.RevokeAPIKey(ctx, key.KeyID, auditLine(Operator, "key.revoke", key.String(), "")); err != nil {
-		return unavailable("the key could not be revoked", err)
+		return engine.Unanswered(err)
 	}
 	time.Sleep(trustedFor)
 	return nil
@@ -161,7 +162,7 @@ func (k *Keyring) valid(ctx context.Context, id string) (*sighting, error) {
 	}
 	key, err := k.store.APIKey(ctx, id)
 	if err != nil {
-		return nil, unavailable("the API key could not be checked", err)
+		return nil, engine.Unanswered(err)
 	}
 	if key == nil || key.RevokedAt != 0 {
 		return nil, errNoKey
@@ -177,8 +178,4 @@ func principalOf(key store.APIKey) Principal {
 
 func auditLine(who, action, subject, detail string) store.AuditLine {
 	return store.AuditLine{At: core.TimeOf(time.Now()), Who: who, Action: action, Subject: subject, Detail: detail}
-}
-
-func unavailable(what string, cause error) error {
-	return &payment.Error{Code: payment.Unavailable, Message: what + ", because the database failed; try again", Cause: cause}
 }

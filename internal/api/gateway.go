@@ -9,6 +9,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -75,11 +76,11 @@ func (s *server) health(c *call) (any, error) {
 func (s *server) status(c *call) (any, error) {
 	gateway, err := s.Engine.Store().Gateway(c.Context())
 	if err != nil {
-		return nil, unread(err)
+		return nil, engine.Unanswered(err)
 	}
 	rows, err := s.Engine.Store().Providers(c.Context())
 	if err != nil {
-		return nil, unread(err)
+		return nil, engine.Unanswered(err)
 	}
 	status := GatewayStatus{
 		Version: s.Version, Sandbox: gateway.Mode == core.ModeSandbox, Paused: gateway.Paused, Recovering: gateway.Recovering,
@@ -96,9 +97,4 @@ func (s *server) status(c *call) (any, error) {
 		}
 	}
 	return status, nil
-}
-
-// unread turns a failed read of the store into what callers see.
-func unread(err error) error {
-	return &payment.Error{Code: payment.Unavailable, Message: "the database could not be read; try again", Cause: err}
 }

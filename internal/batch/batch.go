@@ -47,7 +47,7 @@ func (s *Service) Get(ctx context.Context, name string) (payment.Batch, error) {
 		return payment.Batch{}, err
 	}
 	gateway, err := s.store.Gateway(ctx)
-	return public(stored, gateway), unavailable(err)
+	return public(stored, gateway), engine.Unanswered(err)
 }
 
 func (s *Service) stored(ctx context.Context, name string) (stored *store.Payout, err error) {
@@ -57,7 +57,7 @@ func (s *Service) stored(ctx context.Context, name string) (stored *store.Payout
 	if stored == nil && err == nil {
 		return nil, payment.Errorf(payment.NotFound, "no batch has this name")
 	}
-	return stored, unavailable(err)
+	return stored, engine.Unanswered(err)
 }
 
 // List lists batches, newest first.
@@ -65,7 +65,7 @@ func (s *Service) List(ctx context.Context, paging payment.Paging) (payment.Page
 	return engine.Paged(paging, func(before int64, limit int) (batches []payment.Batch, next int64, err error) {
 		stored, err := s.store.Payouts(ctx, cmp.Or(before, math.MaxInt64), limit)
 		if err != nil {
-			return nil, 0, unavailable(err)
+			return nil, 0, err
 		}
 		if len(stored) > 0 && stored[len(stored)-1].Seq > 1 {
 			next = stored[len(stored)-1].Seq
@@ -79,7 +79,7 @@ func (s *Service) List(ctx context.Context, paging payment.Paging) (payment.Page
 func (s *Service) Open(ctx context.Context) ([]payment.Batch, error) {
 	stored, err := s.store.OpenPayouts(ctx)
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, engine.Unanswered(err)
 	}
 	return s.publish(ctx, stored)
 }
@@ -89,7 +89,7 @@ func (s *Service) publish(ctx context.Context, stored []store.Payout) (batches [
 	for i := range stored {
 		batches = append(batches, public(&stored[i], gateway))
 	}
-	return batches, unavailable(err)
+	return batches, engine.Unanswered(err)
 }
 
 // held reports whether a restore has come between the batch's confirmation and its last row. In the
@@ -120,14 +120,6 @@ func public(p *store.Payout, gateway core.Gateway) payment.Batch {
 		b.State, b.Waiting = payment.BatchHeld, "the database was restored: give the same file again, under the same name, to go on"
 	}
 	return b
-}
-
-// unavailable words a failure of the database for callers, and lets a refusal through.
-func unavailable(err error) error {
-	if payment.CodeOf(err) != payment.Internal {
-		return err
-	}
-	return &payment.Error{Code: payment.Unavailable, Message: "the database did not answer; repeat the request, with the same batch name", Cause: err}
 }
 
 func now() core.Time { return core.TimeOf(time.Now()) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
@@ -63,7 +64,7 @@ func (s *Service) withUpload(ctx context.Context, name string, source io.Reader,
 	}
 	u := &upload{File: file, name: name, digest: file.Digest(), fingerprint: file.Fingerprint()}
 	u.Rows = file.WithIDs(name)
-	return unavailable(use(u))
+	return engine.Unanswered(use(u))
 }
 
 // review is a preview, with the state of the database that it rests on.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
@@ -34,7 +35,7 @@ func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) e
 	for number := range stored.Chunks {
 		items, err := s.storedItems(ctx, stored, number)
 		if err != nil {
-			return unavailable(err)
+			return engine.Unanswered(err)
 		}
 		for i := range items {
 			if err := writer.Write(items[i].result(stored)...); err != nil {

@@ -176,14 +176,6 @@ func unavailable(why string, cause error) error {
 	return &payment.Error{Code: payment.Unavailable, Message: why + "; repeat it, with the same id", Cause: cause}
 }
 
-// unread turns a failed read into what callers see.
-func unread(err error) error {
-	if err == nil {
-		return nil
-	}
-	return unavailable("the database could not be read", err)
-}
-
 func isClosed(signal <-chan struct{}) bool {
 	select {
 	case <-signal:

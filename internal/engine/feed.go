@@ -63,7 +63,7 @@ func (e *Engine) Events(ctx context.Context, paging payment.Paging, wait time.Du
 func (e *Engine) eventsAfter(ctx context.Context, cursor feedCursor, limit int) (found payment.Page[payment.Event], err error) {
 	stored, err := e.store.Events(ctx, cursor.seq, limit+1)
 	if err != nil {
-		return found, unread(err)
+		return found, Unanswered(err)
 	}
 	if cursor.seq > 0 {
 		if len(stored) == 0 || (feedCursor{stored[0].Seq, stored[0].At}) != cursor {
@@ -77,5 +77,5 @@ func (e *Engine) eventsAfter(ctx context.Context, cursor feedCursor, limit int) 
 	}
 	found.Next = cursor.String()
 	found.Data, err = e.store.Publish(ctx, stored)
-	return found, unread(err)
+	return found, Unanswered(err)
 }

@@ -43,7 +43,7 @@ func (e *Engine) stored(ctx context.Context, id core.Identity) (*core.Operation,
 	if err == nil && (op == nil || op.ExternalID != id.ExternalID) {
 		return nil, errNoOperation
 	}
-	return op, unread(err)
+	return op, Unanswered(err)
 }
 
 // await follows an operation until it is ready or the wait ends, and gives the latest state seen.
@@ -78,7 +78,7 @@ func (e *Engine) Operations(ctx context.Context, filter payment.Filter, paging p
 		for i := range found {
 			public[i] = found[i].Public()
 		}
-		return public, next, unread(err)
+		return public, next, err
 	})
 }
 
@@ -100,7 +100,7 @@ func (e *Engine) Timeline(ctx context.Context, externalID string, paging payment
 		if next >= op.Steps {
 			next = 0
 		}
-		return public, next, unread(err)
+		return public, next, err
 	})
 }
 
@@ -110,7 +110,7 @@ func (e *Engine) Wallet(ctx context.Context, id string) (payment.Wallet, error) 
 		return payment.Wallet{}, err
 	}
 	account, err := e.store.Account(ctx, id)
-	return account.Public(), unread(err)
+	return account.Public(), Unanswered(err)
 }
 
 // Entries lists an account's statement, newest first.
@@ -121,10 +121,10 @@ func (e *Engine) Entries(ctx context.Context, id string, paging payment.Paging) 
 		}
 		account, err := e.store.Account(ctx, id)
 		if err != nil {
-			return nil, 0, unread(err)
+			return nil, 0, err
 		}
 		entries, next, err := e.store.Statement(ctx, id, cmp.Or(from, account.LastEntry), limit)
-		return entries, next, unread(err)
+		return entries, next, err
 	})
 }
 
@@ -139,7 +139,7 @@ func (e *Engine) Cases(ctx context.Context, resolved bool, paging payment.Paging
 		if len(found) < limit {
 			next = 0
 		}
-		return found, next, unread(err)
+		return found, next, err
 	})
 }
 
@@ -151,12 +151,13 @@ func (e *Engine) Case(ctx context.Context, caseID string) (payment.Case, error) 
 	}
 	found, err := e.store.Case(ctx, id)
 	if found == nil {
-		return payment.Case{}, cmp.Or[error](unread(err), errNoCase)
+		return payment.Case{}, cmp.Or[error](Unanswered(err), errNoCase)
 	}
 	return *found, nil
 }
 
 // Paged wraps a list whose cursor is a row's number, with zero for both the start and the end.
+// The list's error goes through Unanswered.
 func Paged[T any](paging payment.Paging, list func(cursor int64, limit int) ([]T, int64, error)) (payment.Page[T], error) {
 	limit, err := pageSize(paging.Limit)
 	if err != nil {
@@ -168,7 +169,7 @@ func Paged[T any](paging payment.Paging, list func(cursor int64, limit int) ([]T
 	}
 	data, next, err := list(cursor, limit)
 	if err != nil {
-		return payment.Page[T]{}, err
+		return payment.Page[T]{}, Unanswered(err)
 	}
 	result := payment.Page[T]{Data: append([]T{}, data...)}
 	if next != 0 {
@@ -182,4 +183,12 @@ func pageSize(limit int) (int, error) {
 		return 0, payment.Invalid("limit", "must be from 1 to %d", payment.MaxPageSize)
 	}
 	return cmp.Or(limit, payment.DefaultPageSize), nil
+}
+
+// Unanswered turns a failure of the database into what callers see. It lets nil and refusals through.
+func Unanswered(err error) error {
+	if payment.CodeOf(err) != payment.Internal {
+		return err
+	}
+	return &payment.Error{Code: payment.Unavailable, Message: "the database did not answer; repeat the same request", Cause: err}
 }

@@ -37,18 +37,18 @@ func (p *Pusher) Status(ctx context.Context) ([]SubscriberStatus, error) {
 	for i, e := range p.endpoints {
 		at, err := p.store.Subscription(ctx, e.Name)
 		if err != nil {
-			return nil, unavailable(err)
+			return nil, engine.Unanswered(err)
 		}
 		status := &all[i]
 		status.Name, status.Backlog = e.Name, at.LastEvent-at.Through
 		oldest, err := p.store.Events(ctx, at.Through+1, int(min(status.Backlog, 1)))
 		if err != nil {
-			return nil, unavailable(err)
+			return nil, engine.Unanswered(err)
 		} else if len(oldest) > 0 {
 			status.BacklogSince = oldest[0].At.UTC()
 		}
 		if status.Retrying, status.GivenUp, err = p.store.CountPushFailures(ctx, e.Name); err != nil {
-			return nil, unavailable(err)
+			return nil, engine.Unanswered(err)
 		}
 	}
 	return all, nil
@@ -62,7 +62,7 @@ func (p *Pusher) Failures(ctx context.Context, name string, paging payment.Pagin
 		}
 		rows, err := p.store.PushFailures(ctx, name, after, limit+1)
 		if err != nil {
-			return nil, 0, unavailable(err)
+			return nil, 0, err
 		}
 		if len(rows) > limit {
 			rows, next = rows[:limit], rows[limit-1].EventSeq
@@ -93,7 +93,7 @@ func (p *Pusher) Resend(ctx context.Context, name, eventID string) (int64, error
 	}
 	count, err := p.store.ResendPushFailures(ctx, name, eventID)
 	if err != nil {
-		return count, unavailable(err)
+		return count, engine.Unanswered(err)
 	} else if count == 0 && eventID != "" {
 		return 0, payment.Errorf(payment.NotFound, "this event is not among the subscriber's failures")
 	}
@@ -105,8 +105,4 @@ func (p *Pusher) know(name string) error {
 		return payment.Errorf(payment.NotFound, "no subscriber with this name is configured")
 	}
 	return nil
-}
-
-func unavailable(err error) error {
-	return &payment.Error{Code: payment.Unavailable, Message: "the database did not answer; try again", Cause: err}
 }

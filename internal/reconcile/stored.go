@@ -29,7 +29,7 @@ func Reports(ctx context.Context, s *store.Store, paging payment.Paging) (paymen
 		limit = min(limit, maxPage)
 		rows, err := s.Reconciliations(ctx, cmp.Or(from, math.MaxInt64), limit+1)
 		if err != nil {
-			return nil, 0, &payment.Error{Code: payment.Unavailable, Message: "the database could not be read", Cause: err}
+			return nil, 0, err
 		}
 		if len(rows) > limit {
 			rows, next = rows[:limit], rows[limit].Seq
