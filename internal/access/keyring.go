@@ -62,8 +62,8 @@ func digest(secret string) (hash []byte, id string) {
 // Create makes a key and gives its secret, which cannot be shown again. Keys may share a name, as
 // they do while one replaces another.
 func (k *Keyring) Create(ctx context.Context, name string, role Role) (secret string, err error) {
-	if _, err := ParseRole(string(role)); err != nil {
-		return "", err
+	if !slices.Contains(ranked, role) {
+		return "", payment.Invalid("role", "must be read, write or admin")
 	}
 	if strings.TrimSpace(name) == "" || !utf8.ValidString(name) || utf8.RuneCountInString(name) > maxNameLength ||
 		strings.ContainsFunc(name, func(c rune) bool { return !unicode.IsPrint(c) }) {

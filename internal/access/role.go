@@ -19,14 +19,6 @@ const (
 
 var ranked = []Role{Read, Write, Admin}
 
-// ParseRole checks a role's name.
-func ParseRole(name string) (Role, error) {
-	if !slices.Contains(ranked, Role(name)) {
-		return "", payment.Invalid("role", "must be read, write or admin")
-	}
-	return Role(name), nil
-}
-
 // Allows reports whether the role reaches the one needed. An unknown role, on either side, allows nothing.
 func (r Role) Allows(needed Role) bool {
 	rank := slices.Index(ranked, needed)

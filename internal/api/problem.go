@@ -48,8 +48,8 @@ type Problem struct {
 	Fields []string     `json:"fields,omitempty" doc:"The fields, parameters or headers at fault."`
 }
 
-// ProblemOf gives what a caller may see of an error.
-func ProblemOf(err error) Problem {
+// problemOf gives what a caller may see of an error.
+func problemOf(err error) Problem {
 	coded, ok := errors.AsType[*payment.Error](err)
 	if !ok || coded.Code == payment.Internal || codes[coded.Code].status == 0 {
 		coded = payment.Errorf(payment.Internal, "the gateway hit a fault of its own, and has logged it; repeat the request, with the same id")
@@ -59,7 +59,7 @@ func ProblemOf(err error) Problem {
 }
 
 func (c *call) refuse(err error) {
-	problem := ProblemOf(err)
+	problem := problemOf(err)
 	c.status = problem.Status
 	c.writer.Header().Del(replayedHeader)
 	if problem.Code == payment.Unavailable {
@@ -70,7 +70,7 @@ func (c *call) refuse(err error) {
 
 // report logs a failure of ours. A refusal's message may quote the request, so only its code is logged.
 func (s *server) report(pattern string, err error) {
-	switch code := ProblemOf(err).Code; {
+	switch code := problemOf(err).Code; {
 	case code == payment.Internal:
 		s.Logger.Error("a request failed", "route", pattern, "error", cmp.Or(errors.Unwrap(err), err))
 	case code == payment.Unavailable && !errors.Is(err, context.Canceled):

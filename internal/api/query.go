@@ -25,7 +25,7 @@ var (
 	limitParameter = parameter{name: "limit", description: "The most rows to give.", schema: &huma.Schema{
 		Type: huma.TypeInteger, Minimum: new(1.0), Maximum: new(float64(payment.MaxPageSize)), Default: payment.DefaultPageSize,
 	}}
-	// pagingParameters go with call.paging.
+	// pagingParameters go with paged.
 	pagingParameters = []parameter{afterParameter, limitParameter}
 )
 

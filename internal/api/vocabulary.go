@@ -27,11 +27,7 @@ var choices = func() map[reflect.Type][]any {
 		payment.DepositReturned, payment.RefundSucceeded, payment.RefundFailed, payment.RefundCancelled,
 		payment.TransferSucceeded, payment.TransferFailed, payment.TransferCancelled, payment.PixUnmatched,
 		payment.PixAssigned, payment.CaseOpened, payment.CaseResolved)
-	enumerate(all, payment.CaseStuck, payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
-		payment.CaseKeyMemoryPassed, payment.CaseRefundOverCap, payment.CaseFailedAfterPaid, payment.CaseUnmatchedPix, payment.CaseWrongAmount,
-		payment.CaseWrongPayer, payment.CaseSecondPix, payment.CasePaidAfterFailed, payment.CaseUnmatchedPayout,
-		payment.CaseUnmatchedReturn, payment.CaseUnrequestedReturn, payment.CaseAmountConflict, payment.CaseMissingAtProvider,
-		payment.CaseUnreadableMessage, payment.CaseProviderDown, payment.CaseProviderNoBalance, payment.CaseBalanceDrift)
+	enumerate(all, payment.CaseTypes()...)
 	enumerate(all, payment.Paid, payment.NotPaid, payment.Assign, payment.Dismiss, payment.Settled)
 	enumerate(all, payment.FromGateway, payment.FromReply, payment.FromLookup, payment.FromWebhook, payment.FromReconciliation,
 		payment.FromCaller, payment.FromAdmin)

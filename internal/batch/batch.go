@@ -18,9 +18,9 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-// Recent is how long a batch is compared with new ones, and how long after a restore a new batch may
+// recent is how long a batch is compared with new ones, and how long after a restore a new batch may
 // be one that the restore wiped out. It is over a month, since last month's file is the usual mistake.
-const Recent = 35 * 24 * time.Hour
+const recent = 35 * 24 * time.Hour
 
 // Service is one node's handle on the batches.
 type Service struct {

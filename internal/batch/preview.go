@@ -53,10 +53,8 @@ func (s *Service) withUpload(ctx context.Context, name string, source io.Reader,
 		return payment.Errorf(payment.Unavailable, "the gateway is reading another file; repeat the request")
 	}
 	data, err := io.ReadAll(io.LimitReader(source, payoutfile.MaxBytes+1))
-	if payment.CodeOf(err) == payment.Internal {
+	if err != nil {
 		return payment.Invalid("file", "did not arrive whole")
-	} else if err != nil {
-		return err
 	}
 	file, err := payoutfile.Read(data)
 	if err != nil {
@@ -124,7 +122,7 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 	if err := s.checkRows(ctx, u, r); err != nil {
 		return err
 	}
-	return s.store.PayoutFingerprints(ctx, now().Add(-Recent), func(other store.Payout, fingerprint []byte) {
+	return s.store.PayoutFingerprints(ctx, now().Add(-recent), func(other store.Payout, fingerprint []byte) {
 		if u.fingerprint.Resemblance(fingerprint) >= alikeFrom {
 			r.LookAlikes = append(r.LookAlikes, payment.LookAlike{
 				Name: other.Name, Count: other.All.Count, Shared: u.fingerprint.Shared(fingerprint), CreatedAt: other.CreatedAt.UTC(),
@@ -134,7 +132,7 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 }
 
 func restoredLately(gateway core.Gateway) bool {
-	return gateway.Recovering || gateway.Epoch > 0 && now().Sub(gateway.RewoundTo) < Recent
+	return gateway.Recovering || gateway.Epoch > 0 && now().Sub(gateway.RewoundTo) < recent
 }
 
 // first copies, so that a preview keeps no large file in memory, and never gives nil.

@@ -16,8 +16,8 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-// StatusRefused stands, in a result file, for a row whose id another operation took.
-const StatusRefused = "REFUSED"
+// statusRefused stands, in a result file, for a row whose id another operation took.
+const statusRefused = "REFUSED"
 
 var resultColumns = []string{"line", "externalId", "status", "reason", "amount", "pixKey", "pixKeyType", "taxId", "wallet", "description", "endToEndId"}
 
@@ -49,7 +49,7 @@ func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) e
 func (it *item) result(p *store.Payout) []string {
 	status, reason, endToEndID := string(payment.Pending), "not started", ""
 	if it.taken(p.Name) {
-		status, reason = StatusRefused, "Another operation took this id. Look it up before you pay this row."
+		status, reason = statusRefused, "Another operation took this id. Look it up before you pay this row."
 	} else if it.existing != nil {
 		op := it.existing.Public()
 		status, reason, endToEndID = string(op.Status), string(op.Stage), string(op.EndToEndID)
@@ -89,7 +89,7 @@ func ReadResult(data []byte) (Told, error) {
 			told.Unpaid = append(told.Unpaid, id)
 		case payment.Pending:
 			told.Complete = false
-		case payment.Succeeded, StatusRefused:
+		case payment.Succeeded, statusRefused:
 		default:
 			return Told{}, errNotResult
 		}

@@ -52,7 +52,7 @@ func (c *console) setFaults(v *visit) (err error) {
 	if err := c.audit(v, "sandbox.faults", weather, v.field("fault")); err != nil {
 		return err
 	}
-	return v.done(Root+"/sandbox", weather)
+	return v.done(Root+"/sandbox", "done."+weather)
 }
 
 func (c *console) scriptFault(v *visit) error {

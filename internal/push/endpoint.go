@@ -22,10 +22,9 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-// Defaults and limits.
 const (
-	DefaultConcurrency = 32
-	DefaultTimeout     = 15 * time.Second
+	defaultConcurrency = 32
+	defaultTimeout     = 15 * time.Second
 	// maxReply bounds a reply's headers, and what is read of its body to keep the connection.
 	maxReply = 64 << 10
 )
@@ -65,7 +64,7 @@ func newEndpoint(s Subscriber) (*endpoint, error) {
 	} else if err := core.CheckName("name", s.Name); err != nil {
 		return nil, err
 	}
-	s.Concurrency, s.Timeout = cmp.Or(s.Concurrency, DefaultConcurrency), cmp.Or(s.Timeout, DefaultTimeout)
+	s.Concurrency, s.Timeout = cmp.Or(s.Concurrency, defaultConcurrency), cmp.Or(s.Timeout, defaultTimeout)
 	return &endpoint{Subscriber: s, signer: signer, client: &http.Client{
 		Timeout: s.Timeout,
 		Transport: &http.Transport{

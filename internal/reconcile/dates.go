@@ -4,10 +4,8 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 )
-
-// brasilia has had no summer time since before Pix began.
-var brasilia = time.FixedZone("BRT", -3*60*60)
 
 // firstPixYear keeps a mistyped year from asking for centuries of windows.
 const firstPixYear = 2020
@@ -32,11 +30,11 @@ func midnight(field, date string) (time.Time, error) {
 	if date == "" {
 		return time.Time{}, nil
 	}
-	day, err := time.ParseInLocation(time.DateOnly, date, brasilia)
+	day, err := time.ParseInLocation(time.DateOnly, date, pix.Brasilia)
 	if err != nil || day.Year() < firstPixYear {
 		return day, payment.Invalid(field, "must be a date from %d on, written as 2026-01-31", firstPixYear)
 	}
 	return day, nil
 }
 
-func moment(t time.Time) string { return t.In(brasilia).Format("2006-01-02 15:04") }
+func moment(t time.Time) string { return t.In(pix.Brasilia).Format("2006-01-02 15:04") }

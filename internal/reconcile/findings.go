@@ -9,6 +9,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 )
 
 // repairCauses has the events that put our books right by themselves. The others open a case.
@@ -72,7 +73,7 @@ func directionOf(kind payment.Kind) payment.Direction {
 
 func (r *run) day(number int64) *Day {
 	if r.days[number] == nil {
-		r.days[number] = &Day{Date: core.StartOfDay(number).UTC().In(brasilia).Format(time.DateOnly)}
+		r.days[number] = &Day{Date: core.StartOfDay(number).UTC().In(pix.Brasilia).Format(time.DateOnly)}
 	}
 	return r.days[number]
 }
@@ -84,7 +85,7 @@ func (r *run) collectRepairs(ctx context.Context, caused []core.Event) error {
 		f, day := r.find(repairCauses[e.Type], e.Operation, e.Movement, e.CreatedAt)
 		f.Event = e.Type
 		day.Repairs++
-		if r.report.RepairCount++; r.report.RepairCount <= MaxFindings {
+		if r.report.RepairCount++; r.report.RepairCount <= maxFindings {
 			r.report.Repairs = append(r.report.Repairs, f)
 		}
 	}
@@ -109,7 +110,7 @@ func (r *run) collectDifferences(ctx context.Context) (fresh bool, err error) {
 			}
 			f.Amount = cmp.Or(c.Amount, f.Amount)
 			day.Differences++
-			if r.report.DifferenceCount++; r.report.DifferenceCount <= MaxFindings {
+			if r.report.DifferenceCount++; r.report.DifferenceCount <= maxFindings {
 				r.report.Differences = append(r.report.Differences, f)
 			}
 			fresh = fresh || !c.OpenedAt.Before(r.report.StartedAt)

@@ -63,7 +63,7 @@ func writeFindings(w io.Writer, title, lastColumn string, findings []Finding, co
 		if f.Expected != 0 {
 			amount += ", not " + f.Expected.String()
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.Date, f.Cause.Words(), amount, cmp.Or(f.EndToEndID, "-"), cmp.Or(f.ExternalID, "-"), cmp.Or(f.CaseID, string(f.Event)))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.Date, causeWords[f.Cause], amount, cmp.Or(f.EndToEndID, "-"), cmp.Or(f.ExternalID, "-"), cmp.Or(f.CaseID, string(f.Event)))
 	}
 	if count > len(findings) {
 		fmt.Fprintf(w, "and %d more\n", count-len(findings))

@@ -11,7 +11,7 @@ import (
 
 // Limits on each list of findings in a report. Its counts are always whole.
 const (
-	MaxFindings       = 10_000
+	maxFindings       = 10_000
 	MaxStoredFindings = 100
 )
 
@@ -109,9 +109,6 @@ var causeWords = map[Cause]string{
 	MissingAtProvider: "missing at the provider",
 	UnreadableRow:     "unreadable row",
 }
-
-// Words gives the cause as people read it.
-func (c Cause) Words() string { return causeWords[c] }
 
 // Causes lists every cause.
 func Causes() []Cause { return slices.Sorted(maps.Keys(causeWords)) }
