@@ -1,12 +1,14 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
 
 	"github.com/google/uuid"
 
+	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -118,4 +120,33 @@ func (c *console) refund(v *visit) error {
 		return c.showCase(v, false, err)
 	}
 	return v.goTo(c.operationPath(id.String()))
+}
+
+func (c *console) exportCases(v *visit) error {
+	return sheet[payment.Case]{
+		name: "cases",
+		columns: []string{"field.time_zone", "field.case", "field.kind", "field.amount", "field.provider", "field.external_id", "field.end_to_end_id",
+			"field.outcome", "field.who", "field.reason"},
+		list: func(ctx context.Context, paging payment.Paging) (payment.Page[payment.Case], error) {
+			paging.Limit = pageSize // each is read with its evidence, which can be large
+			return c.Engine.Cases(ctx, v.query("resolved") != "", paging)
+		},
+		row: func(found payment.Case) []string {
+			op, m, r := cmp.Or(found.Operation, &payment.Operation{}), cmp.Or(found.Movement, &payment.Movement{}), cmp.Or(found.Resolution, &payment.Resolution{})
+			return []string{timeCell(found.OpenedAt), found.ID, v.term("case_type", found.Type), payoutfile.AmountCell(amountAtStake(found)), found.Provider,
+				op.ExternalID, string(m.EndToEndID), v.term("resolution", r.Action), r.By, maskText(r.Reason)}
+		},
+	}.send(c, v)
+}
+
+// amountAtStake is the sum that a case is about, or zero.
+func amountAtStake(c payment.Case) pix.Amount {
+	switch {
+	case c.Movement != nil:
+		return c.Movement.Amount
+	case c.Operation != nil:
+		return c.Operation.Amount
+	default:
+		return c.Amount
+	}
 }

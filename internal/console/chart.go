@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	qrcode "github.com/skip2/go-qrcode"
-
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -89,27 +87,4 @@ func (l language) roughly(amount pix.Amount) string {
 	default:
 		return "R$ " + number(reais)
 	}
-}
-
-// qr is a QR code as an SVG path, on a square of Size modules.
-type qr struct {
-	Size int
-	Path string
-}
-
-func drawQR(text string) (*qr, error) {
-	code, err := qrcode.New(text, qrcode.Medium)
-	if err != nil {
-		return nil, err
-	}
-	modules := code.Bitmap()
-	var path []byte
-	for y, row := range modules {
-		for x, dark := range row {
-			if dark {
-				path = fmt.Appendf(path, "M%d %dh1v1h-1z", x, y)
-			}
-		}
-	}
-	return &qr{len(modules), string(path)}, nil
 }

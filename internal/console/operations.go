@@ -1,11 +1,14 @@
 package console
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -73,4 +76,33 @@ func (v *visit) midnight(name string, offset time.Duration) (time.Time, error) {
 		return time.Time{}, errBadDates
 	}
 	return midnight.Add(offset), nil
+}
+
+func (c *console) exportOperations(v *visit) error {
+	filter, err := v.filter()
+	if err != nil {
+		return err
+	}
+	return sheet[payment.Operation]{
+		name: "operations",
+		columns: []string{"field.time_zone", "field.external_id", "field.kind", "field.status", "field.amount", "field.wallet", "field.to_wallet",
+			"field.pix_key", "field.tax_id", "field.description", "field.batch", "field.provider", "field.end_to_end_id", "field.failure"},
+		list: func(ctx context.Context, paging payment.Paging) (payment.Page[payment.Operation], error) {
+			return c.Engine.Operations(ctx, filter, paging)
+		},
+		row: func(op payment.Operation) []string {
+			var kind, taxID, failure string
+			if op.Kind != "" {
+				kind = v.term("kind", op.Kind)
+			}
+			if op.TaxID != "" {
+				taxID = op.TaxID.Masked()
+			}
+			if op.Failure != nil {
+				failure = v.term("failure", op.Failure.Code)
+			}
+			return []string{timeCell(op.CreatedAt), op.ExternalID, kind, v.term("status", op.Status), payoutfile.AmountCell(op.Amount), cmp.Or(op.Wallet, op.From), op.To,
+				keyOf(op).Masked(), taxID, maskAbout(op, op.Description), op.Batch, op.Provider, string(op.EndToEndID), failure}
+		},
+	}.send(c, v)
 }

@@ -123,10 +123,6 @@ func (v *visit) done(path, message string) error {
 	return v.goTo(path + "?done=" + strings.TrimPrefix(message, "done."))
 }
 
-func (c *console) audit(v *visit, action, subject, detail string) error {
-	return c.Keys.Audit(v.Context(), v.who.String(), action, subject, detail)
-}
-
 var refusedWith = map[payment.Code]int{
 	payment.InvalidRequest:   http.StatusBadRequest,
 	payment.Conflict:         http.StatusConflict,

@@ -2,9 +2,8 @@ package console
 
 import (
 	"context"
-	"strconv"
 
-	"github.com/pixonce/pixonce/internal/reconcile"
+	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -59,34 +58,24 @@ func (c *console) wallet(v *visit) (err error) {
 	return c.render(v, page{name: "wallet", section: "wallets", title: v.say("field.wallet"), data: shown})
 }
 
-func (c *console) reconciliations(v *visit) error {
-	reports, err := reconcile.Reports(v.Context(), c.store, payment.Paging{After: v.query("after"), Limit: pageSize / 2})
-	if err != nil {
-		return err
-	}
-	return c.render(v, page{name: "reconciliations", section: "reconciliations", title: v.say("nav.reconciliations"), data: reports})
+func (c *console) exportWallets(v *visit) error {
+	return sheet[payment.Wallet]{
+		name: "wallets", columns: []string{"field.wallet", "field.available", "field.held"}, list: c.walletPage,
+		row: func(w payment.Wallet) []string {
+			return []string{w.ID, payoutfile.AmountCell(w.Available), payoutfile.AmountCell(w.Held)}
+		},
+	}.send(c, v)
 }
 
-func (c *console) reportAt(v *visit) (reconcile.Report, error) {
-	id, err := strconv.ParseInt(v.PathValue("id"), 10, 64)
-	if err != nil {
-		return reconcile.Report{}, errNotFound
-	}
-	return reconcile.ReportByID(v.Context(), c.store, id)
-}
-
-func (c *console) reconciliation(v *visit) error {
-	report, err := c.reportAt(v)
-	if err != nil {
-		return err
-	}
-	return c.render(v, page{name: "reconciliation", section: "reconciliations", title: v.say("report.title", report.ID), data: &report})
-}
-
-func (c *console) auditLog(v *visit) error {
-	entries, err := c.Keys.AuditLog(v.Context(), v.paging())
-	if err != nil {
-		return err
-	}
-	return c.render(v, page{name: "audit", section: "audit", title: v.say("nav.audit"), data: entries})
+func (c *console) exportStatement(v *visit) error {
+	return sheet[payment.Entry]{
+		name:    "statement",
+		columns: []string{"field.time_zone", "field.wallet", "field.amount", "field.balance", "field.counterparty", "field.external_id", "field.end_to_end_id"},
+		list: func(ctx context.Context, paging payment.Paging) (payment.Page[payment.Entry], error) {
+			return c.Engine.Entries(ctx, v.query("id"), paging)
+		},
+		row: func(e payment.Entry) []string {
+			return []string{timeCell(e.CreatedAt), e.Account, payoutfile.AmountCell(e.Amount), payoutfile.AmountCell(e.Balance), e.Counterparty, e.ExternalID, string(e.EndToEndID)}
+		},
+	}.send(c, v)
 }

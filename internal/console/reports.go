@@ -1,0 +1,54 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/internal/reconcile"
+	"github.com/pixonce/pixonce/payment"
+)
+
+func (c *console) reconciliations(v *visit) error {
+	reports, err := reconcile.Reports(v.Context(), c.store, payment.Paging{After: v.query("after"), Limit: pageSize / 2})
+	if err != nil {
+		return err
+	}
+	return c.render(v, page{name: "reconciliations", section: "reconciliations", title: v.say("nav.reconciliations"), data: reports})
+}
+
+func (c *console) reportAt(v *visit) (reconcile.Report, error) {
+	id, err := strconv.ParseInt(v.PathValue("id"), 10, 64)
+	if err != nil {
+		return reconcile.Report{}, errNotFound
+	}
+	return reconcile.ReportByID(v.Context(), c.store, id)
+}
+
+func (c *console) reconciliation(v *visit) error {
+	report, err := c.reportAt(v)
+	if err != nil {
+		return err
+	}
+	return c.render(v, page{name: "reconciliation", section: "reconciliations", title: v.say("report.title", report.ID), data: &report})
+}
+
+func (c *console) exportFindings(v *visit) error {
+	report, err := c.reportAt(v)
+	if err != nil {
+		return err
+	}
+	return sheet[reconcile.Finding]{
+		name:    "reconciliation",
+		columns: []string{"field.day", "field.cause", "field.amount", "field.external_id", "field.end_to_end_id", "field.outcome", "field.case"},
+		list: func(context.Context, payment.Paging) (payment.Page[reconcile.Finding], error) {
+			return payment.Page[reconcile.Finding]{Data: slices.Concat(report.Differences, report.Repairs)}, nil
+		},
+		row: func(f reconcile.Finding) []string {
+			outcome := cmp.Or(v.term("case_type", f.CaseType), v.term("event", f.Event))
+			return []string{f.Date, v.term("cause", f.Cause), payoutfile.AmountCell(f.Amount), f.ExternalID, string(f.EndToEndID), outcome, f.CaseID}
+		},
+	}.send(c, v)
+}
