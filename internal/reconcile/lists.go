@@ -113,10 +113,10 @@ func (r *run) attempts(ctx context.Context) func() bool {
 
 var errStalled = errors.New("the provider stopped answering")
 
-// list reads one window. A refusal is the provider's failure, and err is ours.
+// list reads one window. A refusal is the provider's failure or its request to wait, and err is ours.
 func (r *run) list(ctx context.Context, window provider.Window, take func(context.Context, []provider.Observation) error) (refusal, err error) {
-	if err := r.Engine.Pace(ctx, r.policy.Name); err != nil {
-		return nil, err
+	if refusal := r.Engine.Pace(ctx, r.policy.Name); refusal != nil {
+		return refusal, nil
 	}
 	listing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -136,8 +136,8 @@ func (r *run) list(ctx context.Context, window provider.Window, take func(contex
 		}
 		r.report.Listed += len(page)
 		r.announce(r.doing)
-		if err := r.Engine.Pace(ctx, r.policy.Name); err != nil {
-			return nil, err
+		if refusal := r.Engine.Pace(ctx, r.policy.Name); refusal != nil {
+			return refusal, nil
 		}
 		watchdog.Reset(patience)
 	}

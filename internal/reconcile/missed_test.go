@@ -274,3 +274,24 @@ func TestAnOutageCostsFewLookupsAndSkipsNone(t *testing.T) {
 	w.edit = nil
 	equal(t, "lookups", w.expect(w.scheduled()).LookedUp, 300)
 }
+
+func TestAProviderThatAsksUsToWaitIsNoErrorOfOurs(t *testing.T) {
+	for name, pagesFirst := range map[string]bool{"before a listing": false, "between its pages": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lists)
+			w.stray(1)
+			w.wait(time.Second)
+			throttle := func(provider.Window) error {
+				w.retryAfter = time.Hour
+				w.Engine.Lookup(w.ctx, "main", provider.Order{})
+				return nil
+			}
+			if w.beforePage = throttle; !pagesFirst {
+				check(throttle(provider.Window{}))
+			}
+			if report := w.run(); report.Complete || !strings.HasPrefix(report.Problems[0].Message, "the provider's list") {
+				t.Errorf("got:\n%s", report.Text())
+			}
+		})
+	}
+}

@@ -54,6 +54,8 @@ type fickle struct {
 	balanceErr error
 	// deaf is a key whose lookups all fail.
 	deaf uuid.UUID
+	// retryAfter, if set, is the wait that every lookup asks for.
+	retryAfter time.Duration
 }
 
 func (f *fickle) List(ctx context.Context, window provider.Window) iter.Seq2[[]provider.Observation, error] {
@@ -76,6 +78,9 @@ func (f *fickle) List(ctx context.Context, window provider.Window) iter.Seq2[[]p
 }
 
 func (f *fickle) Lookup(ctx context.Context, order provider.Order) provider.Observation {
+	if f.retryAfter > 0 {
+		return provider.Observation{Outcome: provider.Unavailable, RetryAfter: f.retryAfter}
+	}
 	if order.Key == f.deaf {
 		return provider.Observation{Outcome: provider.Unclear}
 	}
