@@ -84,12 +84,24 @@ func withSQLite(path string, work func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
+	db.SetMaxOpenConns(1) // so that a pragma holds for all the work
 	return errors.Join(work(db), db.Close())
 }
 
 // checkPages has SQLite read every page, and compare each index with its table.
 func checkPages(ctx context.Context, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	// The check seeks at random in the index of provider keys, about 3% of the file, so the cache is sized
+	// to hold that. Mapping the file instead would turn a bad sector into a crash.
+	const leastCacheKiB, mostCacheKiB = 2 << 10, 256 << 10
+	cacheKiB := min(max(info.Size()/16>>10, leastCacheKiB), mostCacheKiB)
 	return withSQLite(path, func(db *sql.DB) error {
+		if _, err := db.ExecContext(ctx, fmt.Sprintf("PRAGMA cache_size = -%d", cacheKiB)); err != nil {
+			return err
+		}
 		var verdict string
 		if err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
 			return err
