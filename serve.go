@@ -17,7 +17,7 @@ import (
 const shutdownPatience = 5 * time.Second
 
 // Handler serves the HTTP API, the providers' webhooks and the console. Under a prefix, wrap it in
-// http.StripPrefix; the console works only at /console.
+// http.StripPrefix; the console works only where it is also mounted, unwrapped, at /console/.
 func (g *Gateway) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would redirect a path such as /v1/x/../withdrawals, which the API refuses.

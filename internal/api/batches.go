@@ -99,7 +99,7 @@ func (s *server) batchResult(c *call) (any, error) {
 	if err := s.Keys.Audit(c.Context(), c.principal.String(), "batch.reveal", batch.Name, ""); err != nil {
 		return nil, err
 	}
-	return stream(func(out io.Writer) error { return s.Batches.WriteResult(c.Context(), batch.Name, out) }), nil
+	return stream(func(out io.Writer) error { return s.Batches.WriteResult(c.Context(), batch.Name, out, nil) }), nil
 }
 
 func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {

@@ -21,9 +21,16 @@ const statusRefused = "REFUSED"
 
 var resultColumns = []string{"line", "externalId", "status", "reason", "amount", "pixKey", "pixKeyType", "taxId", "wallet", "description", "endToEndId"}
 
+// Result is a row, and how it stands.
+type Result struct {
+	payment.BatchRow
+	Status, Reason, EndToEndID string
+}
+
 // WriteResult writes each row as it stands, as CSV, in the order and with the line numbers of the file
 // that was stored. It holds one chunk at a time. For a name that is not stored it writes nothing.
-func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) error {
+// mask, if set, may change each row before it is written.
+func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer, mask func(*Result)) error {
 	stored, err := s.stored(ctx, name)
 	if err != nil {
 		return err
@@ -38,7 +45,11 @@ func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) e
 			return engine.Unanswered(err)
 		}
 		for i := range items {
-			if err := writer.Write(items[i].result(stored)...); err != nil {
+			result := items[i].result(stored)
+			if mask != nil {
+				mask(&result)
+			}
+			if err := writer.Write(result.cells()...); err != nil {
 				return err
 			}
 		}
@@ -46,20 +57,24 @@ func (s *Service) WriteResult(ctx context.Context, name string, out io.Writer) e
 	return writer.Flush()
 }
 
-func (it *item) result(p *store.Payout) []string {
-	status, reason, endToEndID := string(payment.Pending), "not started", ""
+func (it *item) result(p *store.Payout) Result {
+	r := Result{BatchRow: it.BatchRow, Status: string(payment.Pending), Reason: "not started"}
 	if it.taken(p.Name) {
-		status, reason = statusRefused, "Another operation took this id. Look it up before you pay this row."
+		r.Status, r.Reason = statusRefused, "Another operation took this id. Look it up before you pay this row."
 	} else if it.existing != nil {
 		op := it.existing.Public()
-		status, reason, endToEndID = string(op.Status), string(op.Stage), string(op.EndToEndID)
+		r.Status, r.Reason, r.EndToEndID = string(op.Status), string(op.Stage), string(op.EndToEndID)
 		if op.Failure != nil {
-			reason = strings.TrimSpace(string(op.Failure.Code) + " " + op.Failure.ProviderCode)
+			r.Reason = strings.TrimSpace(string(op.Failure.Code) + " " + op.Failure.ProviderCode)
 		}
 	}
+	return r
+}
+
+func (r *Result) cells() []string {
 	return []string{
-		strconv.Itoa(it.Line), it.ExternalID, status, reason, payoutfile.AmountCell(it.Amount),
-		it.PixKey, string(it.PixKeyType), it.TaxID, it.Wallet, it.Description, endToEndID,
+		strconv.Itoa(r.Line), r.ExternalID, r.Status, r.Reason, payoutfile.AmountCell(r.Amount),
+		r.PixKey, string(r.PixKeyType), r.TaxID, r.Wallet, r.Description, r.EndToEndID,
 	}
 }
 

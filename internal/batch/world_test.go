@@ -131,7 +131,7 @@ func (w *world) finish(name string) payment.Batch {
 
 func (w *world) resultFile() []byte {
 	var out bytes.Buffer
-	must(0, w.WriteResult(w.ctx, "maio", &out))
+	must(0, w.WriteResult(w.ctx, "maio", &out, nil))
 	return out.Bytes()
 }
 

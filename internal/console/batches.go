@@ -3,11 +3,9 @@ package console
 import (
 	"bytes"
 	"compress/flate"
-	"encoding/csv"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +50,9 @@ func (c *console) showPreview(v *visit, file []byte, refused error) error {
 	preview, err := c.Batches.Preview(v.Context(), v.field("name"), bytes.NewReader(file))
 	if err != nil {
 		return c.showBatches(v, err)
+	}
+	for i := range preview.Rows {
+		maskRow(&preview.Rows[i])
 	}
 	var sealed string
 	if preview.ErrorCount == 0 {
@@ -127,44 +128,16 @@ func (c *console) sendResult(v *visit, reveal bool) error {
 	if err != nil {
 		return err
 	}
-	relay := maskResult
+	mask := maskResult
 	if reveal {
 		if err := c.audit(v, "batch.reveal", batch.Name, ""); err != nil {
 			return err
 		}
-		relay = func(out io.Writer, result io.Reader) error { _, err := io.Copy(out, result); return err }
+		mask = nil
 	}
-	result, source := io.Pipe()
-	defer result.Close()
-	go func() { source.CloseWithError(c.Batches.WriteResult(v.Context(), batch.Name, source)) }()
 	v.offerCSV(batch.Name + "-result")
-	if err := relay(v.w, result); err != nil {
+	if err := c.Batches.WriteResult(v.Context(), batch.Name, v.w, mask); err != nil {
 		c.breakOff(v, err)
 	}
 	return nil
-}
-
-// maskResult copies a result file with its people masked.
-func maskResult(out io.Writer, result io.Reader) error {
-	reader, writer := csv.NewReader(result), payoutfile.NewWriter(out)
-	reader.Comma = ';'
-	row, err := reader.Read()
-	if err != nil {
-		return err
-	}
-	row[0] = strings.TrimPrefix(row[0], "\uFEFF")
-	key, kind, taxID, description := slices.Index(row, "pixKey"), slices.Index(row, "pixKeyType"), slices.Index(row, "taxId"), slices.Index(row, "description")
-	for {
-		if err := writer.Write(row...); err != nil {
-			return err
-		}
-		if row, err = reader.Read(); errors.Is(err, io.EOF) {
-			return writer.Flush()
-		} else if err != nil {
-			return err
-		}
-		// A phone's "+" was put behind an apostrophe, which the writer adds again.
-		op := payment.Operation{PixKey: strings.TrimPrefix(row[key], "'"), PixKeyType: pix.KeyType(row[kind])}
-		row[key], row[taxID], row[description] = partyOf(op), maskParty(row[taxID]), maskAbout(op, row[description])
-	}
 }

@@ -41,6 +41,20 @@ func TestEveryMessageThatIsAskedForExists(t *testing.T) {
 	}
 }
 
+func TestEveryAuditedActionHasWords(t *testing.T) {
+	audited, seen := regexp.MustCompile(`(?:[aA]udit\w*|administer)\(.*?"(\w+\.[\w-]+)"`), 0
+	for _, file := range slices.Concat(sources("../../*.go"), sources("../*/*.go")) {
+		for _, found := range audited.FindAllStringSubmatch(string(must(os.ReadFile(file))), -1) {
+			if seen++; !known("audited." + found[1]) {
+				t.Errorf("%s logs %s", file, found[1])
+			}
+		}
+	}
+	if seen < 20 {
+		t.Errorf("found only %d actions", seen)
+	}
+}
+
 func TestTemplatesHoldNoWordsOfTheirOwn(t *testing.T) {
 	notWords := regexp.MustCompile(`(?s)<pre>.*?</pre>|<[^>]*>|&[#\w]+;|pixonce|Pix|Português|English`)
 	for _, file := range slices.Concat(sources("templates/*.html"), sources("templates/frame/*.html")) {

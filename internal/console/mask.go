@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -50,4 +51,15 @@ func maskAbout(op payment.Operation, text string) string {
 		return text
 	}
 	return strings.ReplaceAll(text, strings.TrimPrefix(op.PixKey, "+55"), keyOf(op).Masked())
+}
+
+func maskRow(row *payment.BatchRow) {
+	op := payment.Operation{PixKey: row.PixKey, PixKeyType: row.PixKeyType}
+	row.PixKey, row.TaxID, row.Description = partyOf(op), maskParty(row.TaxID), maskAbout(op, row.Description)
+}
+
+// maskResult also masks the reason, which ends in the provider's own code.
+func maskResult(result *batch.Result) {
+	maskRow(&result.BatchRow)
+	result.Reason = maskText(result.Reason)
 }

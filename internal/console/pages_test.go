@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/internal/pgtest"
+	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
@@ -96,6 +98,43 @@ func TestEveryPageAndExportIsMaskedOnBothDatabases(t *testing.T) {
 		}
 		admin.search(strings.Repeat("x", 70_000)).is(http.StatusRequestEntityTooLarge)
 	})
+}
+
+func TestABatchIsMaskedAsItsOperationsAre(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	const evp, phone = "0c5f6e2a-7b1d-4c3e-9a8f-123456789abc", "11987654321"
+	personal := []string{evp, phone, anasCPF, biasMail}
+	u := r.signIn(pixonce.RoleWrite)
+	preview := u.preview("chatty", "ID;Chave Pix;Valor;Descrição\na;"+evp+";1,00;para "+evp+"\nb;+55"+phone+";2,00;"+phone+" "+anasCPF+"\n")
+	r.adapter.Script(direct.Send, direct.Pending, direct.Pending)
+	u.confirm(preview.lacks(personal...))
+	r.until("both rows are sent", func() bool { return r.adapter.Calls(direct.Send) == 2 })
+	check(r.Observe(t.Context(), "main", provider.Observation{Outcome: provider.Found, Key: must(r.Operation(t.Context(), "a", 0)).ProviderKey,
+		Code: "no key " + biasMail, Record: &provider.Record{Kind: payment.Withdrawal, State: provider.Failed, Amount: 100}}))
+	r.settled("a")
+	u.get("/batches/chatty/result.csv").has("no key b***@example.com").lacks(personal...)
+	r.signIn(pixonce.RoleAdmin).post("/batches/chatty/reveal").has(personal...)
+}
+
+func TestAReportsExportSaysWhatItLeavesOut(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	for range reconcile.MaxStoredFindings + 1 {
+		must(r.books.ReceivePix(books.Payment{Amount: 1}))
+	}
+	u := r.signIn(pixonce.RoleRead)
+	u.get(fmt.Sprint("/reconciliations/", r.reconcile().ID, "/findings.csv")).has("only 100 of its 101 findings")
+}
+
+func TestTheConsoleIsMountedBesideAnAPIUnderAPrefix(t *testing.T) {
+	r, mux := newRig(t, sqlite(t)), http.NewServeMux()
+	mux.Handle("/pix/", http.StripPrefix("/pix", r.Handler()))
+	mux.Handle("/console/", r.Handler())
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	r.url = server.URL
+	u := r.signIn(pixonce.RoleRead)
+	u.url = server.URL + "/pix"
+	u.get("/").is(http.StatusOK).has("dora-read")
 }
 
 func TestEvidenceIsForAdminsAndIsAudited(t *testing.T) {

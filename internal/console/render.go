@@ -14,7 +14,6 @@ import (
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/pix"
 )
 
 //go:embed templates assets
@@ -43,7 +42,6 @@ func (c *console) functions(l language) template.FuncMap {
 		"dayMonth": l.dayMonth, "date": l.date, "day": l.day, "minute": l.minute, "second": l.second, "clock": clock, "age": l.age,
 		"number": number, "int64": func(n int) int64 { return int64(n) }, "isWallet": payment.IsWallet,
 		"partyOf": partyOf, "maskParty": maskParty, "maskText": maskText, "maskAbout": maskAbout,
-		"maskKey":       func(kind pix.KeyType, value string) string { return pix.Key{Type: kind, Value: value}.Masked() },
 		"operationPath": c.operationPath, "amountAtStake": amountAtStake, "asset": assetPath,
 	}
 }

@@ -40,15 +40,20 @@ func (c *console) exportFindings(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return sheet[reconcile.Finding]{
+	var rows [][]string
+	for _, f := range slices.Concat(report.Differences, report.Repairs) {
+		outcome := cmp.Or(v.term("case_type", f.CaseType), v.term("event", f.Event))
+		rows = append(rows, []string{f.Date, v.term("cause", f.Cause), payoutfile.AmountCell(f.Amount), f.ExternalID, string(f.EndToEndID), outcome, f.CaseID})
+	}
+	if all := report.DifferenceCount + report.RepairCount; len(rows) < all {
+		rows = append(rows, []string{"", v.say("report.cut_short", len(rows), all), "", "", "", "", ""})
+	}
+	return sheet[[]string]{
 		name:    "reconciliation",
 		columns: []string{"field.day", "field.cause", "field.amount", "field.external_id", "field.end_to_end_id", "field.outcome", "field.case"},
-		list: func(context.Context, payment.Paging) (payment.Page[reconcile.Finding], error) {
-			return payment.Page[reconcile.Finding]{Data: slices.Concat(report.Differences, report.Repairs)}, nil
+		list: func(context.Context, payment.Paging) (payment.Page[[]string], error) {
+			return payment.Page[[]string]{Data: rows}, nil
 		},
-		row: func(f reconcile.Finding) []string {
-			outcome := cmp.Or(v.term("case_type", f.CaseType), v.term("event", f.Event))
-			return []string{f.Date, v.term("cause", f.Cause), payoutfile.AmountCell(f.Amount), f.ExternalID, string(f.EndToEndID), outcome, f.CaseID}
-		},
+		row: slices.Clone[[]string],
 	}.send(c, v)
 }
