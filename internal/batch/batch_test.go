@@ -147,7 +147,9 @@ func TestNodesRaceToStoreAndFeed(t *testing.T) {
 		for i, name := range []string{"a", "a", "b"} {
 			feeding.Go(func() { nodes[i].Run(ctx) })
 			paying.Go(func() {
-				if _, err := nodes[i].try(name, file, confirmed); err != nil && !strings.Contains(err.Error(), "pays the same") {
+				// The loser finds the winner's batch, or else the operations that it has just begun to feed.
+				_, err := nodes[i].try(name, file, confirmed)
+				if err != nil && !strings.Contains(err.Error(), "pays the same") && !strings.Contains(err.Error(), "already belongs to batch") {
 					t.Error(err)
 				}
 			})

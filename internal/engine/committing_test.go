@@ -96,8 +96,7 @@ func TestAnOverflowSinksOnlyItsOwnCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, db := running(t, engine.Provider{}, nil)
 		w.fund("rich", 1)
-		must(engine.Commit(w.ctx, w.Store(), w.Rules(), 0, []core.Command{core.Heartbeat{}}))
-		check(w.Healthy(w.ctx)) // the engine sees that commit, and will load the account again
+		must(engine.Commit(w.ctx, w.Store(), w.Rules(), 0, []core.Command{core.Heartbeat{}})) // so that the account is loaded again
 		db.load.Store(new(func(rows *core.Rows) {
 			for i := range rows.Accounts {
 				if rows.Accounts[i].ID == "rich" {

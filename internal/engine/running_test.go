@@ -37,10 +37,19 @@ type tamperedTx struct {
 
 func (s *tampered) Begin(ctx context.Context, needs core.Needs) (store.Tx, core.Head, core.Rows, error) {
 	tx, head, rows, err := s.Store.Begin(ctx, needs)
+	return tamperedTx{tx, s}, head, s.tamper(rows), err
+}
+
+func (tx tamperedTx) Load(ctx context.Context, needs core.Needs) (core.Rows, error) {
+	rows, err := tx.Tx.Load(ctx, needs)
+	return tx.tamper(rows), err
+}
+
+func (s *tampered) tamper(rows core.Rows) core.Rows {
 	if change := s.load.Load(); change != nil {
 		(*change)(&rows)
 	}
-	return tamperedTx{tx, s}, head, rows, err
+	return rows
 }
 
 func (tx tamperedTx) Commit(ctx context.Context, changes *core.Changes) error {
