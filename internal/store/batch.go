@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -99,71 +98,4 @@ func dueClause(d dialect) string {
 			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, lane+2, d.now()))
 	}
 	return "WHERE " + d.within("operation_seq", strings.Join(lanes, " UNION ALL "))
-}
-
-// statement writes rows of one shape.
-type statement struct {
-	table string
-	shape fields
-	// update is set if the first field names a row and the rest replace its columns.
-	update bool
-	// conflict follows an insert.
-	conflict string
-}
-
-// write is a statement and its rows.
-type write struct {
-	*statement
-	count int
-	row   func(f fields, i int) fields
-}
-
-type writer[R any] struct {
-	statement
-	columns *table[R]
-}
-
-func inserter[R any](t *table[R], conflict string) *writer[R] {
-	return &writer[R]{statement{table: t.name, shape: t.shape, conflict: conflict}, t}
-}
-
-func updater[R any](of *table[R], changing columns[R]) *writer[R] {
-	t := newTable(of.name, of.parts[0], changing)
-	return &writer[R]{statement{table: t.name, shape: t.shape, update: true}, t}
-}
-
-func (w *writer[R]) pointers(rows []*R) write {
-	return write{&w.statement, len(rows), func(f fields, i int) fields { return w.columns.fields(f, rows[i]) }}
-}
-
-func (w *writer[R]) values(rows []R) write {
-	return write{&w.statement, len(rows), func(f fields, i int) fields { return w.columns.fields(f, &rows[i]) }}
-}
-
-var (
-	updateGateway                  = updater(gateways, gatewayState)
-	insertProvider, updateProvider = inserter(providers, ""), updater(providers, providerState)
-	insertOperation, fillOperation = inserter(operations, ""), updater(operations, operationTerms)
-	insertProgress, updateProgress = inserter(progress, ""), updater(progress, progressState)
-	insertMovement, updateMovement = inserter(movements, ""), updater(movements, movementPlace)
-	insertAccount, updateAccount   = inserter(accounts, ""), updater(accounts, accountState)
-	insertCase, updateCase         = inserter(cases, ""), updater(cases, caseState)
-	insertStep                     = inserter(steps, "")
-	insertEvent                    = inserter(events, "")
-	addToDay                       = inserter(days, `ON CONFLICT (number, provider_seq) DO UPDATE SET
-		total_in = days.total_in + excluded.total_in, total_out = days.total_out + excluded.total_out,
-		count_in = days.count_in + excluded.count_in, count_out = days.count_out + excluded.count_out`)
-)
-
-func (b batch) Commit(ctx context.Context, c *core.Changes) error {
-	return b.session.commit(ctx, slices.DeleteFunc([]write{
-		updateGateway.pointers([]*core.Gateway{&c.Gateway}),
-		updateProvider.pointers(c.Providers.Updated), insertProvider.pointers(c.Providers.Inserted),
-		fillOperation.pointers(c.Filled), insertOperation.pointers(c.Operations.Inserted),
-		updateProgress.pointers(c.Operations.Updated), insertProgress.pointers(c.Operations.Inserted),
-		updateMovement.pointers(c.Movements.Updated), insertMovement.pointers(c.Movements.Inserted),
-		updateAccount.pointers(c.Accounts.Updated), insertAccount.pointers(c.Accounts.Inserted),
-		updateCase.pointers(c.Cases.Updated), insertCase.pointers(c.Cases.Inserted),
-		insertStep.values(c.Steps), insertEvent.values(c.Events), addToDay.values(c.Days),
-	}, func(w write) bool { return w.count == 0 }))
 }

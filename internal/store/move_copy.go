@@ -156,20 +156,20 @@ type movingColumn interface {
 
 func newMovingColumn(kind string) movingColumn {
 	return map[string]movingColumn{
-		"bigint": &chunk[int64]{}, "text": &chunk[string]{}, "boolean": &chunk[bool]{}, "uuid": &chunk[uuid.UUID]{}, "bytea": &chunk[[]byte]{},
+		"bigint": &gathered[int64]{}, "text": &gathered[string]{}, "boolean": &gathered[bool]{}, "uuid": &gathered[uuid.UUID]{}, "bytea": &gathered[[]byte]{},
 	}[kind]
 }
 
-type chunk[T any] struct {
+type gathered[T any] struct {
 	value  T
 	values []T
 }
 
-func (c *chunk[T]) target() any { return &c.value }
+func (c *gathered[T]) target() any { return &c.value }
 
-func (c *chunk[T]) keep() { c.values = append(c.values, c.value) }
+func (c *gathered[T]) keep() { c.values = append(c.values, c.value) }
 
-func (c *chunk[T]) take() any {
+func (c *gathered[T]) take() any {
 	values := c.values
 	c.values = c.values[:0]
 	return postgresList(values)

@@ -177,7 +177,7 @@ func TestSQLiteScansNoTable(t *testing.T) {
 			if text, isText := key.(string); isText {
 				queries[text] = true
 			} else {
-				queries[sqliteText(key.(*statement))] = true
+				queries[sqliteText(key.(chunk))] = true
 			}
 		}
 		return nil

@@ -86,18 +86,19 @@ func (s *postgresSession) rollback() {
 }
 
 // postgresText writes any number of rows, from one array for each column.
-func postgresText(st *statement) string {
-	names := st.shape.names()
-	arrays := make([]string, len(names))
-	for i, name := range names {
-		arrays[i] = fmt.Sprintf("unnest($%d) AS %s", i+1, name)
-	}
-	rows := "SELECT " + strings.Join(arrays, ", ")
-	if !st.update {
-		return fmt.Sprintf("INSERT INTO %s (%s) %s %s", st.table, strings.Join(names, ", "), rows, st.conflict)
+func postgresText(v variant) string {
+	names := v.shape.names()
+	var arrays []string
+	terms := v.terms(func(n int, column string) string {
+		arrays = append(arrays, fmt.Sprintf("unnest($%d) AS %s", n, column))
+		return "new." + column
+	})
+	rows := "FROM (SELECT " + strings.Join(arrays, ", ") + ") new"
+	if !v.update {
+		return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s %s %s", v.table, strings.Join(names, ", "), strings.Join(terms, ", "), rows, v.conflict)
 	}
 	// With "=", the planner could walk the table's whole index and probe the arrays, and would if the
 	// table were empty when it planned. A range can only be looked up from the arrays' side.
-	return fmt.Sprintf("UPDATE %s SET (%s) = ROW(new.%s) FROM (%s) new WHERE %[1]s.%[5]s BETWEEN new.%[5]s AND new.%[5]s",
-		st.table, strings.Join(names[1:], ", "), strings.Join(names[1:], ", new."), rows, names[0])
+	return fmt.Sprintf("UPDATE %s SET (%s) = ROW(%s) %s WHERE %[1]s.%[5]s BETWEEN new.%[5]s AND new.%[5]s",
+		v.table, strings.Join(names[1:], ", "), strings.Join(terms[1:], ", "), rows, names[0])
 }

@@ -16,7 +16,7 @@ import (
 type arguments struct {
 	types  []uint32
 	values [][]byte
-	row    fields
+	fields fields
 }
 
 func (a *arguments) resize(count int) {
@@ -56,17 +56,16 @@ func (a *arguments) set(args []any) {
 }
 
 // setColumns takes a write's rows, as one array for each column.
-func (a *arguments) setColumns(w write) {
-	a.resize(len(w.shape))
-	for i, f := range w.shape {
-		a.startArray(i, f.value, w.count)
-	}
-	for n := range w.count {
-		a.row = w.row(a.row[:0], n)
-		for i := range a.row {
-			a.values[i] = appendElement(a.values[i], a.row[i].value)
+func (a *arguments) setColumns(w write) (v variant) {
+	v, a.fields = w.gather(a.fields[:0])
+	a.resize(len(a.fields) / w.count)
+	for i := range a.values {
+		a.startArray(i, a.fields[i].value, w.count)
+		for n := i; n < len(a.fields); n += len(a.values) {
+			a.values[i] = appendElement(a.values[i], a.fields[n].value)
 		}
 	}
+	return v
 }
 
 func (a *arguments) startArray(i int, like any, length int) {

@@ -21,7 +21,7 @@ type pipeline struct {
 	// config is nil once the store is closed.
 	config *pgconn.Config
 	conn   *pgconn.PgConn
-	// prepared holds statements by their text, or by their *statement.
+	// prepared holds statements by their text, or by their variant.
 	prepared map[any]*pgconn.StatementDescription
 	encoded  arguments
 }
@@ -31,6 +31,9 @@ func (p *pipeline) connected() bool { return p.conn != nil && !p.conn.IsClosed()
 func (p *pipeline) connect(ctx context.Context) (err error) {
 	if p.config == nil {
 		return sql.ErrConnDone
+	}
+	if len(p.prepared) >= maxPrepared {
+		p.disconnect()
 	}
 	if !p.connected() {
 		p.prepared = map[any]*pgconn.StatementDescription{}
@@ -107,8 +110,8 @@ func (p *pipeline) commit(ctx context.Context, writes []write) error {
 	defer cancel()
 	var batch pgconn.Batch
 	for _, w := range writes {
-		p.encoded.setColumns(w)
-		if err := p.queue(ctx, &batch, w.statement, func() string { return postgresText(w.statement) }); err != nil {
+		v := p.encoded.setColumns(w)
+		if err := p.queue(ctx, &batch, v, func() string { return postgresText(v) }); err != nil {
 			return err
 		}
 	}

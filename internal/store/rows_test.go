@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -156,6 +157,38 @@ func TestEveryFieldIsStoredAndLoaded(t *testing.T) {
 				Movements: []*core.Movement{movement}, Cases: []*core.Case{opened}})
 			same(t, "the head has the provider", slices.Contains(head.Providers, *c.Providers.Inserted[i]), true)
 		}
+	})
+}
+
+// Each pattern of blank columns is a statement of its own, and these are more than a connection keeps.
+func TestAnyColumnsMayBeBlankInAnyRows(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		random := rand.New(rand.NewPCG(1, 2))
+		draw := func(seq int64, alwaysBlank uint64) *core.Operation {
+			op, blank := filled[core.Operation](1), alwaysBlank|random.Uint64()&random.Uint64()
+			for i, f := range progressState(operationTerms(nil, op), op) {
+				if blank>>i&1 == 1 {
+					reflect.ValueOf(f.value).Elem().SetZero()
+				}
+			}
+			op.Seq, op.Key, op.ExternalID = seq, keyOf(seq), fmt.Sprint(seq)
+			return op
+		}
+		var stored []*core.Operation
+		for range maxPrepared / 3 {
+			var c core.Changes
+			alwaysBlank, before := random.Uint64(), len(stored)
+			for i := max(before-1-random.IntN(3), 0); i < before; i++ {
+				stored[i] = draw(stored[i].Seq, alwaysBlank)
+				c.Operations.Updated = append(c.Operations.Updated, stored[i])
+			}
+			for range 1 + random.IntN(40) {
+				stored = append(stored, draw(int64(len(stored)+1), alwaysBlank))
+			}
+			c.Filled, c.Operations.Inserted = c.Operations.Updated, stored[before:]
+			noError(t, tryCommit(s, c))
+		}
+		holds(t, s, s.operations, stored...)
 	})
 }
 

@@ -17,6 +17,29 @@ type field struct {
 	value  any
 }
 
+func (f field) isBlank() bool {
+	switch value := f.value.(type) {
+	case *int64:
+		return *value == 0
+	case *string:
+		return *value == ""
+	case *bool:
+		return !*value
+	}
+	return false
+}
+
+// blank is the SQL for a field that isBlank.
+func (f field) blank() string {
+	switch f.value.(type) {
+	case *string:
+		return "''"
+	case *bool:
+		return "FALSE"
+	}
+	return "0"
+}
+
 type fields []field
 
 // columns appends some of a row's fields.
