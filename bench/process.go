@@ -20,8 +20,9 @@ func (l *lab) serve(ctx context.Context, g *gateways, provider *stub) (pid int, 
 	binary, config := filepath.Join(l.folder, "pixonce"), filepath.Join(l.folder, "pixonce.toml")
 	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/pixonce") //nolint:gosec // the path is our own
 	build.Dir, build.Stderr = "..", os.Stderr
-	settings := fmt.Sprintf("listen = '127.0.0.1:0'\ndatabase = %q\n[[provider]]\nname = 'main'\nkind = 'lbpay'\nurl = %q\nclient_id = 'id'\nclient_secret = 'secret'\n",
-		g.config.Database, provider.URL)
+	settings := fmt.Sprintf("listen = '127.0.0.1:0'\ndatabase = %q\n[[provider]]\nname = 'main'\nkind = 'lbpay'\nurl = %q\nclient_id = 'id'\nclient_secret = 'secret'\n"+
+		"concurrency = %d\n",
+		g.config.Database, provider.URL, senders)
 	if err := errors.Join(build.Run(), g.stop(), os.WriteFile(config, []byte(settings), 0o600)); err != nil {
 		return 0, nil, err
 	}

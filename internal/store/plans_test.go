@@ -192,6 +192,6 @@ func TestSQLiteScansNoTable(t *testing.T) {
 				t.Errorf("%s in %s", step, query[max(0, len(query)-400):])
 			}
 		}}
-		noError(t, explained.collect(plain.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, append(make([]any, 64), sql.Named("now", 0))...)))
+		noError(t, explained.collect(plain.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, append(make([]any, 1000), sql.Named("now", 0))...)))
 	}
 }
