@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
@@ -13,7 +11,7 @@ import (
 const (
 	// run is how many operations share the first column of the search indexes.
 	run = 4096
-	// maxScanned ends a page once it has passed over this many rows, where no index serves its filter.
+	// maxScanned ends a page once it has passed over this many rows.
 	maxScanned = 8 * run
 	// pending repeats a partial index's condition, which lets the database use it.
 	pending = "status <> 'SUCCEEDED' AND status = 'PENDING'"
@@ -28,21 +26,20 @@ func (s *Store) Operations(ctx context.Context, f payment.Filter, before int64, 
 		return nil, 0, err
 	}
 	search := newSearch(f)
-	// Windows double, so that a common match is found in the first few rows and a rare one in a few queries.
-	for window, scanned := int64(run), int64(0); before > first && len(found) < limit && scanned < maxScanned; window *= 2 {
-		window = min(window, 1<<30)
-		low := max(first, before-window)
-		rows, err := s.search(ctx, search, low, before, limit)
+	// The candidates taken at once double, so that a common match is found in the first few rows and a
+	// rare one in a few queries.
+	for want, scanned := limit, 0; before > first && len(found) < limit && scanned < maxScanned; want = min(2*want, run) {
+		candidates, low, err := search.candidates(ctx, s, first, before, want)
 		if err != nil {
 			return nil, 0, err
 		}
-		if len(rows) == limit {
-			low = rows[limit-1].Seq
+		rows, err := search.matches(ctx, s, candidates, limit)
+		if err != nil {
+			return nil, 0, err
 		}
-		if scanned += int64(len(rows)); !search.indexed {
-			scanned += before - low
+		if before, scanned = low, scanned+len(candidates); len(rows) == limit {
+			before = rows[limit-1].Seq
 		}
-		before = low
 		found = append(found, slices.DeleteFunc(rows, func(op core.Operation) bool { return f.Stage != "" && op.Stage() != f.Stage })...)
 	}
 	if len(found) > limit {
@@ -91,88 +88,4 @@ func (s *Store) firstCreatedAt(ctx context.Context, at core.Time, end int64) (in
 		}
 	}
 	return low, nil
-}
-
-// search is a filter as SQL. Its arguments follow the three that every window has.
-type search struct {
-	conditions []string
-	args       []any
-	// probes are alternatives that each have an index by run.
-	probes  []string
-	indexed bool
-	// byStatus is set if the index on status serves best.
-	byStatus bool
-}
-
-// mayBeAt spares loading most rows that are not at a stage. Operation.Stage has the last word.
-var mayBeAt = map[payment.Stage]string{
-	payment.StageReview:     "review <> ''",
-	payment.StageSending:    "sending",
-	payment.StageProcessing: "acknowledged",
-	payment.StageUnknown:    "NOT acknowledged AND (in_doubt > 0 OR refused)",
-	payment.StageQueued:     "NOT acknowledged AND in_doubt = 0",
-}
-
-func newSearch(f payment.Filter) *search {
-	q := &search{}
-	if condition, ok := mayBeAt[f.Stage]; ok {
-		q.conditions = append(q.conditions, condition)
-	}
-	if f.Stage != "" && f.Status == "" {
-		f.Status = payment.Pending
-	}
-	// Each "<>" repeats a partial index's condition, which lets the database use it.
-	q.require(string(f.Kind), "kind = ?")
-	q.require(f.Provider, "provider = ?")
-	q.require(f.Batch, "batch <> '' AND batch = ?")
-	if f.Status == payment.Succeeded {
-		q.require(string(f.Status), "status = ?")
-	} else {
-		q.require(string(f.Status), "status <> 'SUCCEEDED' AND status = ?")
-	}
-	q.probe(f.Wallet, "account <> '' AND account = ?", "to_wallet <> '' AND to_wallet = ?")
-	q.probe(f.Party, "pix_key <> '' AND pix_key = ?", "tax_id <> '' AND tax_id = ?")
-	q.indexed = len(q.probes) > 0 || f.Batch != ""
-	q.byStatus = !q.indexed && f.Status != "" && f.Status != payment.Succeeded
-	q.indexed = q.indexed || q.byStatus
-	return q
-}
-
-func (q *search) require(value, condition string) {
-	if value != "" {
-		q.args = append(q.args, value)
-		q.conditions = append(q.conditions, q.numbered(condition))
-	}
-}
-
-func (q *search) probe(value string, alternatives ...string) {
-	q.require(value, "("+strings.Join(alternatives, " OR ")+")")
-	if value != "" {
-		q.probes = []string{q.numbered(alternatives[0]), q.numbered(alternatives[1])}
-	}
-}
-
-func (q *search) numbered(condition string) string {
-	return strings.ReplaceAll(condition, "?", "$"+strconv.Itoa(3+len(q.args)))
-}
-
-func (s *Store) search(ctx context.Context, q *search, low, before int64, limit int) ([]core.Operation, error) {
-	args := append([]any{low, before, limit}, q.args...)
-	from, order := s.operations, "seq"
-	if q.byStatus {
-		from, order = s.byProgress, "operation_seq"
-	}
-	conditions := append([]string{order + " >= $1 AND " + order + " < $2"}, q.conditions...)
-	if len(q.probes) > 0 {
-		var runs []int64
-		for n := low / run; n <= before/run; n++ {
-			runs = append(runs, n)
-		}
-		args = append(args, s.dialect.list(runs))
-		in := "SELECT seq FROM operations WHERE " + s.dialect.among("(seq / 4096)", len(args), int64(0)) + " AND "
-		// The sums keep the database from walking the whole window in order instead.
-		conditions[0] = "seq + 0 >= $1 AND seq + 0 < $2 AND " + s.dialect.within("seq", in+strings.Join(q.probes, " UNION ALL "+in))
-		order = "seq + 0"
-	}
-	return from.where(ctx, s.reads, "WHERE "+strings.Join(conditions, " AND ")+" ORDER BY "+order+" DESC LIMIT $3", args...)
 }

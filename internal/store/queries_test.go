@@ -133,6 +133,24 @@ func TestListsFollowEachFilterAcrossPages(t *testing.T) {
 	})
 }
 
+func TestAPageStopsAmongCandidatesThatNeverMatch(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store) {
+		var all []*core.Operation
+		for n := range int64(maxScanned + 2*run) {
+			op := newOperation(n + 1)
+			op.Status, op.Account, op.PixKey.Value, op.Batch = payment.Pending, payment.Business, "key", "march"
+			all = append(all, op)
+		}
+		noError(t, tryCommit(s, core.Changes{Operations: inserted(all...)}))
+		for _, f := range []payment.Filter{{}, {Status: payment.Pending}, {Stage: payment.StageReview}, {Wallet: payment.Business}, {Party: "key"}, {Batch: "march"}} {
+			f.Kind = payment.Refund
+			page, next, err := s.Operations(t.Context(), f, 0, 50)
+			noError(t, err)
+			same(t, fmt.Sprintf("%+v gives an empty page that goes on", f), len(page) == 0 && next > 0, true)
+		}
+	})
+}
+
 // addHistory stores operations from one number to another, each with a movement, a case, a step,
 // an event and an entry of n centavos from the business to ana.
 func addHistory(t testing.TB, s *Store, first, last int64) {

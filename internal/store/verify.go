@@ -31,7 +31,8 @@ type check struct {
 	atMost bool
 }
 
-const whole = "operations JOIN progress ON operation_seq = seq"
+// wholeWhere leads with progress, so that SQLite reads both tables in order.
+const wholeWhere = " FROM progress CROSS JOIN operations WHERE seq = operation_seq AND "
 
 const statusEvent = "(type LIKE '%.succeeded' OR type LIKE '%.failed' OR type LIKE '%.cancelled' OR type LIKE '%.expired')"
 
@@ -50,10 +51,10 @@ var checks = []check{
 
 	{invariant: 2, message: "account %s holds %d, and its open withdrawals and refunds sum to %d",
 		stored:  "SELECT id, held FROM accounts",
-		derived: "SELECT account, amount FROM " + whole + " WHERE " + pending + " AND kind <> 'deposit'"},
+		derived: "SELECT account, amount" + wholeWhere + pending + " AND kind <> 'deposit'"},
 	{invariant: 2, message: "Pix %s has %d reserved, and its open refunds sum to %d",
 		stored:  "SELECT end_to_end_id, reserved FROM movements WHERE reserved <> 0",
-		derived: "SELECT original, amount FROM " + whole + " WHERE " + pending + " AND kind = 'refund'"},
+		derived: "SELECT original, amount" + wholeWhere + pending + " AND kind = 'refund'"},
 	{invariant: 2, message: "provider number %s counts %d open operations, and %d are open with a call due",
 		stored:  "SELECT seq, open_operations FROM providers",
 		derived: "SELECT provider_seq, 1 FROM progress WHERE " + pending + " AND due_at > 0"},
@@ -67,25 +68,28 @@ var checks = []check{
 			CASE WHEN from_account LIKE '@provider:%' THEN booked ELSE -booked END
 			FROM events v WHERE from_account LIKE '@provider:%' OR to_account LIKE '@provider:%'`},
 	{invariant: 3, message: "operation number %s succeeded for %d, and %d is booked to its account",
-		stored: "SELECT seq, amount FROM " + whole + " WHERE status = 'SUCCEEDED' AND account <> '@suspense'",
+		stored: "SELECT seq, amount" + wholeWhere + "status = 'SUCCEEDED' AND account <> '@suspense'",
 		derived: `SELECT o.seq, booked FROM events v JOIN operations o ON o.seq = v.operation_seq
 			WHERE v.type LIKE '%.succeeded' AND o.account <> '@suspense'
 			AND o.account = CASE WHEN o.kind = 'deposit' THEN to_account ELSE from_account END`},
 	{invariant: 3, atMost: true, message: "Pix %s was for %d, and our refunds of it sum to %d",
 		stored: `SELECT end_to_end_id, amount FROM movements
 			WHERE direction = 'in' AND end_to_end_id IN (SELECT original FROM operations WHERE kind = 'refund')`,
-		derived: "SELECT original, amount FROM " + whole + " WHERE kind = 'refund' AND status IN ('PENDING', 'SUCCEEDED')"},
+		derived: "SELECT original, amount" + wholeWhere + "kind = 'refund' AND status IN ('PENDING', 'SUCCEEDED')"},
 
 	{invariant: 4, message: "operation number %s should have %d event for its status, and has %d",
-		stored: "SELECT seq, 1 FROM " + whole + " WHERE status <> 'PENDING' AND kind <> ''",
+		stored: "SELECT seq, 1" + wholeWhere + "status <> 'PENDING' AND kind <> ''",
 		derived: `SELECT operation_seq, 1 FROM events v WHERE ` + statusEvent + ` AND (v.status <> 'EXPIRED' OR
 			(SELECT p.status FROM progress p WHERE p.operation_seq = v.operation_seq) IN ('EXPIRED', 'PENDING'))`},
 	{invariant: 4, message: "%s: %d were written, and %d are stored with an id of their own",
 		stored:  "SELECT 'events', last_event FROM gateway",
-		derived: "SELECT 'events', COUNT(DISTINCT id) FROM events"},
+		derived: "SELECT 'events', COUNT(*) FROM (SELECT id FROM events GROUP BY id) ids"},
 	{invariant: 4, message: "%s: %d were accepted, and %d are stored",
 		stored:  "SELECT 'operations', last_operation FROM gateway",
-		derived: "SELECT 'operations', COUNT(*) FROM " + whole},
+		derived: "SELECT 'operations', COUNT(*) FROM operations"},
+	{invariant: 4, message: "%s: %d were accepted, and %d have their progress",
+		stored:  "SELECT 'operations', last_operation FROM gateway",
+		derived: "SELECT 'operations', COUNT(*) FROM progress"},
 }
 
 func (c check) query() string {
@@ -103,6 +107,9 @@ func (c check) query() string {
 func (s *Store) Verify(ctx context.Context) (verdict Verdict, err error) {
 	ctx = withoutDeadlines(ctx)
 	err = s.snapshot(ctx, func(tx *sql.Tx) error {
+		if err := s.dialect.planForWholeTables(ctx, tx); err != nil {
+			return err
+		}
 		verdict, err = verify(ctx, tx)
 		return err
 	})
