@@ -44,7 +44,8 @@ func large(ctx context.Context, l *lab) (results, error) {
 					return 0, err
 				}
 				sized := []sizedTrial{{small, few, s.name() + " small"}, {full, sample, s.name() + " large"}}
-				return 0, errors.Join(l.compareRates(ctx, r, sized), timeReads(ctx, r, sized[0]), timeReads(ctx, r, sized[1]))
+				return 0, errors.Join(l.compareRates(ctx, r, sized), timeReads(ctx, r, sized[0]), timeReads(ctx, r, sized[1]),
+					payDuringVerify(ctx, r, sized[1]))
 			})
 		})
 		if err != nil {
@@ -199,6 +200,21 @@ func timeReads(ctx context.Context, r results, t sizedTrial) error {
 		r.set("ms for "+name, t.name, median(took))
 	}
 	return nil
+}
+
+// payDuringVerify offers withdrawals for as long as verify took alone, with it running and without.
+func payDuringVerify(ctx context.Context, r results, t sizedTrial) error {
+	const rate, quietSpan = 1000, 10 * time.Second
+	alone, err := t.offer(ctx, rate, quietSpan)
+	if err != nil {
+		return err
+	}
+	verified := make(chan error)
+	go func() { verified <- errorOf(t.contender.(*gateways).reader.Verify(ctx)) }()
+	beside, err := t.offer(ctx, rate, time.Duration(r["ms for verify"][t.name])*time.Millisecond)
+	r.set("p99 ms at 1,000 a second", t.name, alone)
+	r.set("p99 ms at 1,000 a second, during verify", t.name, beside)
+	return errors.Join(err, <-verified)
 }
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 )
 
 // entrant opens a contender on a new database. Those named "family/variant" are reported as their
@@ -100,113 +97,4 @@ func (l *lab) race(ctx context.Context, title string, work workload, entrants ..
 func (t *trial) rate(ctx context.Context, work workload, n int) (float64, error) {
 	took, err := work(ctx, t, n)
 	return math.Round(float64(n) / took.Seconds()), err
-}
-
-// handVariants are the recipe's best settings. A quick run keeps those that have won.
-func (l *lab) handVariants(withdrawing bool) []entrant {
-	variants := []entrant{handWritten(32, false), handWritten(64, false)}
-	if !l.quick {
-		variants = append(variants, handWritten(8, false), handWritten(16, false))
-		if withdrawing {
-			variants = append(variants, handWritten(32, true))
-		}
-	}
-	return variants
-}
-
-func (l *lab) rivals(withdrawing bool, through func(entrant) entrant) []entrant {
-	entrants := append([]entrant{sqlite.entrant(), postgres.entrant()}, l.handVariants(withdrawing)...)
-	for i := range entrants {
-		entrants[i] = through(entrants[i])
-	}
-	return entrants
-}
-
-func directly(e entrant) entrant { return e }
-
-func (l *lab) both(ctx context.Context, prefix string, through func(entrant) entrant, queues ...entrant) (r results, err error) {
-	r = results{}
-	if r[prefix+"withdrawals"], err = l.race(ctx, prefix+"withdrawals", withdrawals, append(l.rivals(true, through), queues...)...); err == nil {
-		r[prefix+"credits"], err = l.race(ctx, prefix+"credits", credits, l.rivals(false, through)...)
-	}
-	return r, err
-}
-
-func throughPackage(ctx context.Context, l *lab) (results, error) {
-	return l.both(ctx, "", directly, riverEntrant, dbosEntrant)
-}
-
-// charges measures credits in any order, and against a recipe that also keeps its charges.
-func charges(ctx context.Context, l *lab) (r results, err error) {
-	r = results{}
-	for title, work := range map[string]workload{"charges paid in order": credits, "charges paid in any order": scatteredCredits} {
-		if r[title], err = l.race(ctx, title, work, sqlite.entrant(), postgres.entrant(), handWithCharges); err != nil {
-			break
-		}
-	}
-	return r, err
-}
-
-func overHTTP(ctx context.Context, l *lab) (results, error) { return l.both(ctx, "http ", behindHTTP) }
-
-// latency offers withdrawals at half the recipe's top rate, on a schedule that no slow answer delays.
-func latency(ctx context.Context, l *lab) (results, error) {
-	top, err := l.race(ctx, "top rate", withdrawals, l.handVariants(false)...)
-	if err != nil {
-		return nil, err
-	}
-	rate := slices.Max(append(slices.Collect(maps.Values(top)), 2)) / 2
-	medians, err := l.interleave(ctx, "p99 ms", l.rivals(false, directly), func(_ entrant, t *trial) (float64, error) {
-		if _, err := t.rate(ctx, withdrawals, warmUp); err != nil {
-			return 0, err
-		}
-		items := t.planWithdrawals(int(rate * l.span.Seconds()))
-		waits, errs := make([]time.Duration, len(items)), make([]error, len(items))
-		var group sync.WaitGroup
-		began := time.Now()
-		for i := range items {
-			due := began.Add(time.Duration(float64(i) / rate * float64(time.Second)))
-			time.Sleep(time.Until(due))
-			group.Go(func() { errs[i], waits[i] = t.withdraw(ctx, items[i]), time.Since(due) })
-		}
-		group.Wait()
-		if err := errors.Join(errs...); err != nil {
-			return 0, err
-		}
-		slices.Sort(waits)
-		return waits[len(waits)*99/100].Seconds() * 1000, t.drain(ctx)
-	})
-	return results{"p99 to accept, ms": families(medians, math.Min), "offered a second": {"all": rate}}, err
-}
-
-func threeNodes(ctx context.Context, l *lab) (r results, err error) {
-	one, three := postgres.entrant(), setup{postgres: true, nodes: 3}.entrant()
-	one.name, three.name = "one node", "three nodes"
-	r = results{}
-	if r["nodes withdrawals"], err = l.race(ctx, "nodes withdrawals", withdrawals, one, three); err == nil {
-		r["nodes credits"], err = l.race(ctx, "nodes credits", credits, one, three)
-	}
-	return r, err
-}
-
-// slowProvider gives the rate as a share of concurrency ÷ latency, from first request to last settlement.
-func slowProvider(ctx context.Context, l *lab) (results, error) {
-	const delay, waves = 300 * time.Millisecond, 20
-	r := results{}
-	for _, concurrency := range []int{64, 1000} {
-		title := fmt.Sprintf("share of the ideal rate at %d calls", concurrency)
-		entrants := []entrant{setup{concurrency: concurrency}.entrant(), setup{postgres: true, concurrency: concurrency}.entrant()}
-		medians, err := l.interleave(ctx, title, entrants, func(_ entrant, t *trial) (float64, error) {
-			t.provider.delay.Store(int64(delay))
-			if _, err := withdrawals(ctx, t, concurrency); err != nil {
-				return 0, err
-			}
-			took, err := withdrawals(ctx, t, waves*concurrency)
-			return float64(waves*delay) / float64(took), err
-		})
-		if r[title] = medians; err != nil {
-			return r, err
-		}
-	}
-	return r, nil
 }

@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/pprof"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -132,6 +135,25 @@ func withdrawals(ctx context.Context, t *trial, n int) (time.Duration, error) {
 		}
 		return t.drain(ctx)
 	})
+}
+
+// offer makes withdrawals on a schedule that no slow answer delays, and gives the p99 to accept in milliseconds.
+func (t *trial) offer(ctx context.Context, rate float64, span time.Duration) (float64, error) {
+	items := t.planWithdrawals(int(rate * span.Seconds()))
+	waits, errs := make([]time.Duration, len(items)), make([]error, len(items))
+	var group sync.WaitGroup
+	began := time.Now()
+	for i := range items {
+		due := began.Add(time.Duration(float64(i) / rate * float64(time.Second)))
+		time.Sleep(time.Until(due))
+		group.Go(func() { errs[i], waits[i] = t.withdraw(ctx, items[i]), time.Since(due) })
+	}
+	group.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return 0, err
+	}
+	slices.Sort(waits)
+	return waits[len(waits)*99/100].Seconds() * 1000, t.drain(ctx)
 }
 
 func (t *trial) planWithdrawals(n int) []item {

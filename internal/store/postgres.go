@@ -78,12 +78,6 @@ func (d *postgresDialect) join(outer, inner string) string {
 	return fmt.Sprintf("%s CROSS JOIN LATERAL (SELECT * FROM %s WHERE operation_seq = seq OFFSET 0) %[2]s", outer, inner)
 }
 
-// Parallel workers would take the processors that payments need.
-func (d *postgresDialect) planForWholeTables(ctx context.Context, tx *sql.Tx) error {
-	_, err := tx.ExecContext(ctx, "SET LOCAL enable_seqscan = on; SET LOCAL max_parallel_workers_per_gather = 0")
-	return err
-}
-
 func (d *postgresDialect) list(values any) any { return postgresList(values) }
 
 func postgresList(values any) any {

@@ -109,8 +109,6 @@ func (d *sqliteDialect) join(outer, inner string) string {
 	return outer + " CROSS JOIN " + inner + " ON operation_seq = seq"
 }
 
-func (d *sqliteDialect) planForWholeTables(context.Context, *sql.Tx) error { return nil }
-
 func (d *sqliteDialect) list(values any) any {
 	if ids, ok := values.([]uuid.UUID); ok {
 		texts := make([]string, len(ids))

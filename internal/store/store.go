@@ -54,8 +54,6 @@ type dialect interface {
 	within(column, query string) string
 	// join is SQL for "each row of outer, with the row of inner that has the same operation".
 	join(outer, inner string) string
-	// planForWholeTables lets a transaction that reads everything do so in order.
-	planForWholeTables(ctx context.Context, tx *sql.Tx) error
 	// uuid makes an argument for a {uuid} column.
 	uuid(id uuid.UUID) any
 	close() error

@@ -107,9 +107,6 @@ func (c check) query() string {
 func (s *Store) Verify(ctx context.Context) (verdict Verdict, err error) {
 	ctx = withoutDeadlines(ctx)
 	err = s.snapshot(ctx, func(tx *sql.Tx) error {
-		if err := s.dialect.planForWholeTables(ctx, tx); err != nil {
-			return err
-		}
 		verdict, err = verify(ctx, tx)
 		return err
 	})
