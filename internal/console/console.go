@@ -37,6 +37,8 @@ type console struct {
 	Config
 	store *store.Store
 	pages map[language]pages
+	// fileForms has a token for each form with a file that is in memory.
+	fileForms chan struct{}
 }
 
 // anyone is the role of a route that needs no session.
@@ -114,7 +116,7 @@ func (c *console) routes() []route {
 // New gives the handler for Root and every path under it.
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	c := &console{Config: config, store: config.Engine.Store()}
+	c := &console{Config: config, store: config.Engine.Store(), fileForms: make(chan struct{}, maxFileForms)}
 	c.pages = map[language]pages{english: c.parsePages(english), portuguese: c.parsePages(portuguese)}
 
 	mux := http.NewServeMux()

@@ -1,7 +1,9 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -245,6 +247,32 @@ func TestABatchPaysOnlyWhatWasConfirmedAndOnce(t *testing.T) {
 	u.preview("march", "Chave Pix;Valor\n"+biasMail+";1.234\n").has("Linha 2", "Valor: o valor é ambíguo").lacks(`name="sealed"`)
 	u.preview("january", "Chave Pix;Valor\n"+biasMail+";1,00\n").is(http.StatusConflict).has("pertence a um lote com outras linhas")
 	u.preview("march", "PK\x03\x04 damaged").is(http.StatusBadRequest).has("está danificado")
+}
+
+func TestOnlyAFewFilesAreHeldAtOnce(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	u, statuses := r.signIn(pixonce.RoleWrite), make(chan int, 5)
+	slow, stop := context.WithCancel(t.Context())
+	defer stop()
+	for range cap(statuses) {
+		body, stalled := io.Pipe()
+		context.AfterFunc(slow, func() { _ = stalled.Close() })
+		request := must(http.NewRequestWithContext(slow, http.MethodPost, u.url+"/batches/pay", body))
+		request.ContentLength = 1 << 20
+		request.Header.Set("Content-Type", formType)
+		go func() {
+			if response, err := u.Do(request); err == nil {
+				_ = response.Body.Close()
+				statuses <- response.StatusCode
+			}
+		}()
+	}
+	if status := <-statuses; status != http.StatusServiceUnavailable {
+		t.Fatalf("the fifth file got %d", status)
+	}
+	u.preview("january", payouts).is(http.StatusServiceUnavailable).has("reading other files")
+	stop()
+	r.until("a file is taken again", func() bool { return u.preview("january", payouts).StatusCode == http.StatusOK })
 }
 
 func TestAFileMayBeLargerThanAFormButHasALimit(t *testing.T) {

@@ -17,6 +17,7 @@ const (
 	maxFormBytes = 64 << 10
 	// maxFileFormBytes allows for a file that did not compress, in base64.
 	maxFileFormBytes = payoutfile.MaxBytes * 3 / 2
+	maxFileForms     = 4
 )
 
 // visit is one request, and who made it.
@@ -43,48 +44,51 @@ var (
 	errForged     = refusal{http.StatusForbidden, "error.forged"}
 	errUnreadable = refusal{http.StatusBadRequest, "error.unreadable"}
 	errTooLarge   = refusal{http.StatusRequestEntityTooLarge, "error.too_large"}
+	errBusy       = refusal{http.StatusServiceUnavailable, "error.busy"}
 )
 
 func (c *console) serve(r route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		v := &visit{Request: request, w: w, language: languageOf(request)}
-		err := c.admit(v, r.role)
-		if err == nil {
-			err = r.handle(v)
-		}
-		if err != nil {
+		if err := c.handle(v, r); err != nil {
 			c.fail(v, err)
 		}
 	})
 }
 
-// admit lets through a visit whose session has the role and, if it posts, whose form is our own.
-func (c *console) admit(v *visit, role access.Role) error {
-	if role != anyone {
+// handle lets through a visit whose session has the role and, if it posts, whose form is our own.
+func (c *console) handle(v *visit, r route) error {
+	if r.role != anyone {
 		if err := c.identify(v); err != nil {
 			return err
 		}
-		if !v.who.Role.Allows(role) {
+		if !v.who.Role.Allows(r.role) {
 			return errForbidden
 		}
 	}
-	if err := v.readForm(); err != nil {
-		return err
-	}
-	if role != anyone && v.Method == http.MethodPost && !v.token.signed(v.field("csrf")) {
-		return errForged
-	}
-	return nil
-}
-
-func (v *visit) readForm() error {
 	limit := int64(maxFormBytes)
-	if v.URL.Path == Root+"/batches/preview" || v.URL.Path == Root+"/batches/pay" {
+	if r.path == "/batches/preview" || r.path == "/batches/pay" {
+		select {
+		case c.fileForms <- struct{}{}:
+			defer func() { <-c.fileForms }()
+		default:
+			return errBusy
+		}
 		limit = maxFileFormBytes
 		// A file may take longer to arrive than the server allows other requests.
 		connection, deadline := http.NewResponseController(v.w), time.Now().Add(patience)
 		_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline.Add(patience))
 	}
+	if err := v.readForm(limit); err != nil {
+		return err
+	}
+	if r.role != anyone && v.Method == http.MethodPost && !v.token.signed(v.field("csrf")) {
+		return errForged
+	}
+	return r.handle(v)
+}
+
+func (v *visit) readForm(limit int64) error {
 	if v.ContentLength > limit {
 		return errTooLarge
 	}
