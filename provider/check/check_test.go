@@ -94,6 +94,8 @@ type quirks struct {
 	vagueLookup, blindLookup    bool // an unknown key is unclear; every key is unknown
 	ignoresOwner, feignsRefusal bool // a wrong taxId is paid; and the reply says that it was refused
 	fee                         pix.Amount
+	// neighbour is what someone else pays out of the account during each replay.
+	neighbour pix.Amount
 }
 
 type quirky struct {
@@ -127,6 +129,9 @@ func (q quirky) Send(ctx context.Context, order provider.Order) provider.Observa
 		first, used := q.books.Lookup(books.Payout, order.Key.String())
 		if !used && order.Kind == payment.Withdrawal && q.fee > 0 {
 			must(q.books.ChargeFee(q.fee))
+		}
+		if used && q.neighbour > 0 {
+			must(q.books.ChargeFee(q.neighbour))
 		}
 		if used && (q.paysReplay || (q.paysChange && order.Amount != first.Amount)) {
 			second := order
@@ -183,6 +188,7 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 		{quirks{ignoresOwner: true, feignsRefusal: true}, 0, "+++++++x", 2},
 		{quirks{noBalance: true}, 0, "++++----", 1},
 		{quirks{fee: 85}, 0, "++++++++", 1},
+		{quirks{neighbour: 5000}, 0, "+++++---", 1},
 		{quirks{fee: 100}, 0, "++++----", 1},
 		{quirks{fee: 100}, 1, "++++++++", 1},
 		{quirks{fee: 99}, 1, "++++++++", 1},
@@ -251,6 +257,12 @@ func TestAnInterruptionHidesNoDisproof(t *testing.T) {
 	plan := must(check.NewPlan(quirky{adapter, quirks{noBalance: true}, s.Books()}, options))
 	if got := marks(slices.Collect(plan.Run(ctx))); got != "++++x---" {
 		t.Errorf("got %s", got)
+	}
+
+	options.AskReceived = func(context.Context) (pix.Amount, error) { return 0, context.Canceled }
+	plan = must(check.NewPlan(quirky{adapter, quirks{reais: true, hideCharge: true}, s.Books()}, options))
+	if got := marks(slices.Collect(plan.Run(t.Context()))); got != "++++x---" {
+		t.Errorf("with the question unanswered, got %s", got)
 	}
 }
 

@@ -25,7 +25,9 @@ type run struct {
 	unitSuspect bool
 	opening     pix.Amount
 	openingErr  error
-	paid        provider.Record
+	// fee is how much more than the payout the balance fell by.
+	fee  pix.Amount
+	paid provider.Record
 }
 
 func (r *run) order(kind payment.Kind, key uuid.UUID, amount pix.Amount) provider.Order {

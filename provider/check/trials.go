@@ -153,7 +153,7 @@ func (r *run) unit(ctx context.Context) (Verdict, string) {
 	}
 	received, err := r.AskReceived(ctx)
 	if err != nil {
-		return NotTried, fmt.Sprintf("%s, and the amount received is unknown: %v", evidence, err)
+		return verdict, fmt.Sprintf("%s, and the amount received is unknown: %v", evidence, err)
 	}
 	evidence = fmt.Sprintf("%s; you said that the payee received %s", evidence, received)
 	if received != payoutAmount {
@@ -174,6 +174,7 @@ func (r *run) unitByBalance(ctx context.Context) (Verdict, string) {
 		return NotTried, "the balance is unknown: " + err.Error()
 	}
 	evidence := fmt.Sprintf("the balance went from %s to %s", r.opening, closing)
+	r.fee = r.opening - closing - payoutAmount
 	switch fall := r.opening - closing; {
 	case fall == payoutAmount*wrongUnit:
 		return Broken, evidence + ", a hundred times the payout"
@@ -218,10 +219,10 @@ func (r *run) sendAgain(ctx context.Context, amount pix.Amount) (Verdict, string
 		switch {
 		case beforeErr != nil || err != nil:
 			return NotTried, evidence + ", but the balance could not be read"
-		case after < before:
-			return Broken, fmt.Sprintf("%s, but the balance fell from %s to %s: it paid again, unless the account is in use", evidence, before, after)
-		case after > before:
-			return NotTried, evidence + ", but money came in meanwhile, so the balance proves nothing"
+		case before-after == amount || r.fee > 0 && before-after == amount+r.fee:
+			return Broken, fmt.Sprintf("%s, but the balance fell from %s to %s, as a second payment would make it", evidence, before, after)
+		case after != before:
+			return NotTried, evidence + ", but other money moved meanwhile, so the balance proves nothing"
 		}
 		evidence += ", and the balance is unchanged"
 	}
