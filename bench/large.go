@@ -44,8 +44,10 @@ func large(ctx context.Context, l *lab) (results, error) {
 					return 0, err
 				}
 				sized := []sizedTrial{{small, few, s.name() + " small"}, {full, sample, s.name() + " large"}}
-				return 0, errors.Join(l.compareRates(ctx, r, sized), timeReads(ctx, r, sized[0]), timeReads(ctx, r, sized[1]),
-					payDuringVerify(ctx, r, sized[1]))
+				if err := errors.Join(l.compareRates(ctx, r, sized), timeReads(ctx, r, sized[0]), timeReads(ctx, r, sized[1])); err != nil {
+					return 0, err
+				}
+				return 0, payDuringVerify(ctx, r, sized[1])
 			})
 		})
 		if err != nil {
@@ -141,7 +143,7 @@ func bytesStored(ctx context.Context, database string) (size int64, err error) {
 func (l *lab) compareRates(ctx context.Context, r results, trials []sizedTrial) error {
 	// Long enough to take in the checkpoints that a large index makes costly.
 	const n = 60_000
-	for title, work := range map[string]workload{"large withdrawals": withdrawals, "large credits": credits} {
+	for title, work := range map[string]workload{"large withdrawals": withdrawals, "large credits": coldCredits} {
 		rates := map[string][]float64{}
 		for range l.rounds {
 			for _, t := range trials {
@@ -170,7 +172,7 @@ func timeReads(ctx context.Context, r results, t sizedTrial) error {
 		do    func() error
 	}
 	reads := map[string]read{
-		"start-up":             {5, func() error { return errors.Join(g.stop(), g.start(ctx, 1)) }},
+		"start-up":             {5, func() error { return g.restart(ctx) }},
 		"one operation":        {200, func() error { return errorOf(g.node().Operation(ctx, some().ID.String(), 0)) }},
 		"a timeline":           {200, func() error { return errorOf(g.node().Timeline(ctx, some().ID.String(), payment.Paging{})) }},
 		"a statement":          {50, func() error { return errorOf(g.node().Entries(ctx, some().Wallet, payment.Paging{})) }},

@@ -94,6 +94,8 @@ func (g *gateways) stop() (err error) {
 	return err
 }
 
+func (g *gateways) restart(ctx context.Context) error { return errors.Join(g.stop(), g.start(ctx, 1)) }
+
 func (g *gateways) node() *pixonce.Gateway { return g.nodes[g.turn.Add(1)%uint64(len(g.nodes))] }
 
 func (g *gateways) withdraw(ctx context.Context, w item) error {

@@ -61,7 +61,7 @@ func backlog(ctx context.Context, l *lab) (results, error) {
 		_, err := l.try(ctx, s.entrant(), func(t *trial) (float64, error) {
 			g := t.contender.(*gateways)
 			g.config.Providers[0].PollInterval = 0 // the default, so that the sends that failed fall due again
-			if err := errors.Join(g.stop(), g.start(ctx, 1)); err != nil {
+			if err := g.restart(ctx); err != nil {
 				return 0, err
 			}
 			t.provider.down.Store(true)

@@ -46,7 +46,7 @@ func throughPackage(ctx context.Context, l *lab) (results, error) {
 // charges measures credits in any order, and against a recipe that also keeps its charges.
 func charges(ctx context.Context, l *lab) (r results, err error) {
 	r = results{}
-	for title, work := range map[string]workload{"charges paid in order": credits, "charges paid in any order": scatteredCredits} {
+	for title, work := range map[string]workload{"charges paid in order": credits, "charges paid in any order, after a restart": coldCredits} {
 		if r[title], err = l.race(ctx, title, work, sqlite.entrant(), postgres.entrant(), handWithCharges); err != nil {
 			break
 		}

@@ -179,22 +179,31 @@ func (t *trial) drain(ctx context.Context) error {
 
 // credits pays charges in the order in which they were made.
 func credits(ctx context.Context, t *trial, n int) (time.Duration, error) {
-	return t.credits(ctx, n, func(int, func(i, j int)) {})
+	return t.credits(ctx, n, func([]item) error { return nil })
 }
 
-// scatteredCredits pays them in any order, which touches more pages of the database.
-func scatteredCredits(ctx context.Context, t *trial, n int) (time.Duration, error) {
-	return t.credits(ctx, n, rand.Shuffle)
+// coldCredits pays them in any order, which touches more pages of the database, and to a pixonce that
+// has restarted, and so remembers none of them.
+func coldCredits(ctx context.Context, t *trial, n int) (time.Duration, error) {
+	return t.credits(ctx, n, func(items []item) error {
+		rand.Shuffle(n, func(i, j int) { items[i], items[j] = items[j], items[i] })
+		if g, ok := t.contender.(*gateways); ok {
+			return g.restart(ctx)
+		}
+		return nil
+	})
 }
 
-func (t *trial) credits(ctx context.Context, n int, arrange func(n int, swap func(i, j int))) (time.Duration, error) {
+func (t *trial) credits(ctx context.Context, n int, prepare func([]item) error) (time.Duration, error) {
 	items, total := newItems(n)
 	t.want.Balance += total
 	t.want.Settled += n
 	if err := spread(ctx, 8*callers, n, func(ctx context.Context, i int) error { return t.expect(ctx, items[i]) }); err != nil {
 		return 0, err
 	}
-	arrange(n, func(i, j int) { items[i], items[j] = items[j], items[i] })
+	if err := prepare(items); err != nil {
+		return 0, err
+	}
 	// Every tenth Pix is reported again.
 	messages := make([]item, 0, n+n/10)
 	for i := range items {
