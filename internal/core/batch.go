@@ -21,6 +21,13 @@ type Command interface {
 	decide(b *Batch) error
 }
 
+// The refusals of a command, or of a read, that names nothing stored.
+var (
+	ErrNoOperation = payment.Errorf(payment.NotFound, "no operation has this externalId")
+	ErrNoCase      = payment.Errorf(payment.NotFound, "no case has this id")
+)
+
+// Only other packages use these as commands, which the linter cannot see.
 var _ = []Command{Pause{}, Recover{}, Heartbeat{}}
 
 // Batch decides commands in order, against one view of the database.

@@ -37,7 +37,7 @@ type Needs struct {
 type Due struct {
 	Account string
 	Limit   int
-	// Since lets the search of each lane start from a time before which nothing is known to be due.
+	// Since lets the search of each lane start from a time before which, as is known, nothing is due.
 	Since [LaneWatch + 1]Time
 }
 
@@ -80,7 +80,7 @@ type Changes struct {
 	Gateway    Gateway
 	Providers  Written[Provider]
 	Operations Written[Operation]
-	// Filled are the updated operations whose Terms changed: ids cancelled before they were created.
+	// Filled are the updated operations that have gained their content: ids cancelled before they were created.
 	Filled    []*Operation
 	Accounts  Written[Account]
 	Movements Written[Movement]
@@ -110,7 +110,7 @@ func (b *Batch) Changes() (Changes, bool) {
 	changed := rows > 0 || b.touched || b.gateway != b.head.Gateway
 	c.Gateway = b.gateway
 	if changed {
-		c.Gateway.Commits++
+		c.Gateway.Commits++ // this tells other nodes that the rows which they remember may be stale
 		c.Gateway.CommittedAt = b.now
 	}
 	return c, changed

@@ -12,8 +12,6 @@ import (
 	"github.com/pixonce/pixonce/provider"
 )
 
-var noKey = uuid.Nil
-
 // MovementID identifies a real transfer. The provider is no part of it, so that renaming one cannot
 // credit twice.
 type MovementID struct {
@@ -57,7 +55,7 @@ type Day struct {
 
 func (id MovementID) subject() string { return string(id.EndToEndID) + "/" + string(id.Direction) }
 
-func (m *Movement) keyed() bool { return m.Key != noKey }
+func (m *Movement) keyed() bool { return m.Key != uuid.Nil }
 
 // makes reports whether such an operation could be behind a movement. Some providers show a refund
 // without the Pix that it returns.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/provider"
 )
@@ -14,7 +16,7 @@ func (b *Batch) receiveAll(e *evidence, op *Operation) {
 		m := e.movement(seen)
 		if m.Original != "" {
 			// A return that comes under a key is listed inside that key's Pix. The key is not its own.
-			m.Key = noKey
+			m.Key = uuid.Nil
 		}
 		if op != nil && m.keyed() && (op.Preempted || op.makes(&m)) {
 			b.receive(m, op, e)

@@ -52,7 +52,7 @@ func (c *Resolve) prefetch(b *Batch) {
 func (c *Resolve) decide(b *Batch) error {
 	found := b.cases.get(c.id)
 	if found == nil {
-		return payment.Errorf(payment.NotFound, "no case has this id")
+		return ErrNoCase
 	}
 	if c.Replayed = found.ResolvedAt != 0; c.Replayed {
 		if found.Resolution != c.request {

@@ -71,7 +71,7 @@ func (c *Ask) decide(b *Batch) (err error) {
 	}
 	switch {
 	case c.Result == nil:
-		return payment.Errorf(payment.NotFound, "no operation has this externalId")
+		return ErrNoOperation
 	case c.Result.ProviderSeq == 0:
 		return payment.Errorf(payment.Conflict, "this operation involves no provider")
 	}

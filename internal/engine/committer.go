@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -22,8 +23,11 @@ const (
 	failurePause = 100 * time.Millisecond
 	// triesAtShutdown bounds those tries once closing. A result that is lost leaves its send in doubt.
 	triesAtShutdown = 3
-	// yields in a row that bring no request end the gathering of a batch. They take microseconds.
-	yields = 50
+	// yields in a row that bring no request end the gathering of a batch. They take microseconds,
+	// unless other goroutines fill the processors.
+	yields, longestYielding = 50, time.Millisecond
+	// longestHold keeps a claimed call from waiting on a next batch that is stuck.
+	longestHold = 2 * time.Millisecond
 )
 
 // job is a caller's request, or the result of a provider call.
@@ -47,8 +51,8 @@ type committer struct {
 	failures int
 	// answered counts the callers of the last batch.
 	answered int
-	// granted holds the last batch's calls, until placeCalls.
-	granted []granted
+	// release starts the last batch's calls, if they are being held.
+	release func()
 }
 
 // run takes whatever is queued, commits it, and only then answers. No request waits on a timer:
@@ -108,7 +112,8 @@ func (c *committer) take(j *job) {
 // letCallersReturn yields a few times to callers who were just answered. They are often about to ask
 // again, and without this the first of them would get a commit to itself.
 func (c *committer) letCallersReturn() {
-	for queued, idle := 0, 0; idle < yields && queued < min(c.answered, c.maxBatch); idle++ {
+	began := time.Now()
+	for queued, idle := 0, 0; idle < yields && queued < min(c.answered, c.maxBatch) && time.Since(began) < longestYielding; idle++ {
 		if runtime.Gosched(); len(c.requests) > queued {
 			queued, idle = len(c.requests), 0
 		}
@@ -116,13 +121,26 @@ func (c *committer) letCallersReturn() {
 	c.answered = 0
 }
 
-// placeCalls starts the last batch's calls. If another batch is ready, that waits until it writes:
-// the calls then use the processor while the database works, and do not hold up its loading.
-func (c *committer) placeCalls() {
-	for _, g := range c.granted {
-		c.place(g)
+// hold keeps a batch's calls back until the next batch writes, or there is none. They then use the
+// processor while the database works, and do not hold up its loading.
+func (c *committer) hold(grants []granted) {
+	place := sync.OnceFunc(func() {
+		for _, g := range grants {
+			c.place(g)
+		}
+	})
+	timer := time.AfterFunc(longestHold, place)
+	c.release = func() {
+		timer.Stop()
+		place()
 	}
-	c.granted = nil
+}
+
+func (c *committer) placeCalls() {
+	if c.release != nil {
+		c.release()
+		c.release = nil
+	}
 }
 
 // gather gives each queue its own allowance, so that results still to be recorded never shut callers out.
@@ -188,7 +206,7 @@ func (c *committer) newTurn() *turn {
 }
 
 // commit runs one batch. If it succeeds, it answers the jobs and grants the calls that it claimed.
-func (c *committer) commit(turn *turn, jobs []*job, dispatch bool) error {
+func (c *committer) commit(next *turn, jobs []*job, dispatch bool) error {
 	commands := make([]core.Command, 0, len(jobs)+len(c.lines)+1)
 	for _, j := range jobs {
 		commands = append(commands, j.commands...)
@@ -203,10 +221,10 @@ func (c *committer) commit(turn *turn, jobs []*job, dispatch bool) error {
 		commands = append(commands, core.Heartbeat{MaxAge: heartbeat})
 	}
 
-	done, err := Commit(context.Background(), turn, c.rules, rand.Uint64(), commands)
+	done, err := Commit(context.Background(), next, c.rules, rand.Uint64(), commands)
 	c.placeCalls()
 	if c.meter != nil && (err != nil || done.Wrote) {
-		c.meter.Committed(done, time.Since(turn.began))
+		c.meter.Committed(done, time.Since(next.began))
 	}
 	if err != nil {
 		return err
@@ -216,14 +234,18 @@ func (c *committer) commit(turn *turn, jobs []*job, dispatch bool) error {
 	for _, j := range jobs {
 		j.refusals, refusals = refusals[:len(j.commands)], refusals[len(j.commands):]
 	}
+	var grants []granted
 	for i, claim := range claims {
 		if claim != nil {
 			// A claim that broke was undone, so its calls must not be made.
-			if refusals[0] == nil {
-				c.granted = append(c.granted, c.lines[i].grant(claim, turn.began))
+			if refusals[0] == nil && len(claim.Calls) > 0 {
+				grants = append(grants, c.lines[i].grant(claim, next.began))
 			}
 			refusals = refusals[1:]
 		}
+	}
+	if len(grants) > 0 {
+		c.hold(grants)
 	}
 	c.news.publish(done)
 	for _, j := range jobs {

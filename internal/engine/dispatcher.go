@@ -121,7 +121,7 @@ type granted struct {
 // grant counts a claim's calls against the line's limits.
 func (l *line) grant(claim *core.Claim, claimed time.Time) granted {
 	l.inFlight += len(claim.Calls)
-	if l.limiter != nil && len(claim.Calls) > 0 {
+	if l.limiter != nil {
 		l.limiter.ReserveN(time.Now(), len(claim.Calls))
 	}
 	if len(claim.Calls) == claim.Limit {

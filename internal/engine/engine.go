@@ -120,9 +120,6 @@ func (e *Engine) Close() {
 	<-e.stopped
 }
 
-// Closing is closed when Close is first called.
-func (e *Engine) Closing() <-chan struct{} { return e.closing }
-
 // Store gives the database, for reads and for tables that hold no money.
 func (e *Engine) Store() *store.Store { return e.store }
 

@@ -14,6 +14,8 @@ import (
 const (
 	// rememberedRows is the size of one generation of a Memory's accounts, and of its open operations.
 	rememberedRows = 1 << 15
+	// longestText keeps operations with much metadata out, so that a Memory is bounded in bytes too.
+	longestText = 512
 	// searchAllEvery bounds how long a step of the database's clock can hide a call that is due.
 	searchAllEvery = time.Second
 )
@@ -26,7 +28,7 @@ const (
 // remembered, so the database always says whether an id or a Pix is new.
 type Memory struct {
 	gateway core.Gateway
-	// shared is set while other nodes are writing, when remembering would be in vain.
+	// shared is set if the last batch found an unknown commit. While that lasts, remembering is in vain.
 	shared   bool
 	accounts recent[string, core.Account]
 	// A few operations are kept after they end, when a webhook often repeats what a reply said.
@@ -38,7 +40,7 @@ type Memory struct {
 	searchedAll core.Time
 }
 
-// NewMemory makes a Memory that keeps up to twice so many rows of each kind.
+// NewMemory makes a Memory that keeps up to twice so many accounts, and as many open operations.
 func NewMemory(rows int) *Memory {
 	m := &Memory{since: map[string]*[core.LaneWatch + 1]core.Time{}}
 	m.accounts.size, m.open.size, m.ended.size = rows, rows, rows/32
@@ -105,6 +107,7 @@ func (r *remembering) Commit(ctx context.Context, c *core.Changes) error {
 		r.open.drop(op.Key)
 		r.ended.drop(op.Key)
 		switch {
+		case len(op.Metadata)+len(op.BRCode) > longestText:
 		case op.Status != payment.Pending:
 			r.ended.put(op.Key, op)
 		case op.DueAt > c.Gateway.CommittedAt: // one that is due already is loaded by the claim that takes it

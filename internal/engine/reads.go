@@ -13,17 +13,13 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-var (
-	errNoOperation = payment.Errorf(payment.NotFound, "no operation has this externalId")
-	errNoCase      = payment.Errorf(payment.NotFound, "no case has this id")
-	errBadCursor   = payment.Invalid("after", "is not a cursor that this list gave")
-)
+var errBadCursor = payment.Invalid("after", "is not a cursor that this list gave")
 
 // Operation gives an operation, after waiting up to wait for it to be final.
 func (e *Engine) Operation(ctx context.Context, externalID string, wait time.Duration) (payment.Operation, error) {
 	id, err := e.store.Secret().Identify(externalID)
 	if err != nil {
-		return payment.Operation{}, errNoOperation
+		return payment.Operation{}, core.ErrNoOperation
 	}
 	var changes watcher
 	if wait > 0 {
@@ -41,7 +37,7 @@ func (e *Engine) Operation(ctx context.Context, externalID string, wait time.Dur
 func (e *Engine) stored(ctx context.Context, id core.Identity) (*core.Operation, error) {
 	op, err := e.store.Operation(ctx, id.Key)
 	if err == nil && (op == nil || op.ExternalID != id.ExternalID) {
-		return nil, errNoOperation
+		return nil, core.ErrNoOperation
 	}
 	return op, Unanswered(err)
 }
@@ -87,7 +83,7 @@ func (e *Engine) Timeline(ctx context.Context, externalID string, paging payment
 	return Paged(paging, func(after int64, limit int) (public []payment.Step, next int64, err error) {
 		id, err := e.store.Secret().Identify(externalID)
 		if err != nil {
-			return nil, 0, errNoOperation
+			return nil, 0, core.ErrNoOperation
 		}
 		op, err := e.stored(ctx, id)
 		if err != nil {
@@ -147,11 +143,11 @@ func (e *Engine) Cases(ctx context.Context, resolved bool, paging payment.Paging
 func (e *Engine) Case(ctx context.Context, caseID string) (payment.Case, error) {
 	id, err := uuid.Parse(caseID)
 	if err != nil {
-		return payment.Case{}, errNoCase
+		return payment.Case{}, core.ErrNoCase
 	}
 	found, err := e.store.Case(ctx, id)
 	if found == nil {
-		return payment.Case{}, cmp.Or[error](Unanswered(err), errNoCase)
+		return payment.Case{}, cmp.Or[error](Unanswered(err), core.ErrNoCase)
 	}
 	return *found, nil
 }

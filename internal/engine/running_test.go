@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -26,6 +27,7 @@ import (
 // tampered is a store whose batches a test can interfere with.
 type tampered struct {
 	*store.Store
+	begin  atomic.Pointer[func()]
 	load   atomic.Pointer[func(*core.Rows)]
 	commit atomic.Pointer[func(commit func() error) error]
 }
@@ -36,6 +38,9 @@ type tamperedTx struct {
 }
 
 func (s *tampered) Begin(ctx context.Context, needs core.Needs) (store.Tx, core.Head, core.Rows, error) {
+	if before := s.begin.Load(); before != nil {
+		(*before)()
+	}
 	tx, head, rows, err := s.Store.Begin(ctx, needs)
 	return tamperedTx{tx, s}, head, s.tamper(rows), err
 }
@@ -101,6 +106,43 @@ func TestALoneRequestWaitsOnNoTimer(t *testing.T) {
 		if waited := time.Since(began); waited != 0 {
 			t.Errorf("waited %s", waited)
 		}
+	})
+}
+
+func TestAClaimedCallDoesNotWaitForABatchThatIsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, db := running(t, engine.Provider{}, nil)
+		var neighbour sync.WaitGroup
+		db.commit.Store(new(func(commit func() error) error {
+			db.commit.Store(nil)
+			db.begin.Store(new(func() {
+				db.begin.Store(nil)
+				time.Sleep(time.Minute)
+			}))
+			neighbour.Go(func() { w.fund("ana", 1) })
+			time.Sleep(time.Millisecond)
+			return commit()
+		}))
+		w.payOut(1)
+		time.Sleep(10 * time.Millisecond)
+		w.sent(1)
+		neighbour.Wait()
+		w.await("w0")
+		w.paidOut(1)
+	})
+}
+
+// Most batches of a busy node do not search for stored calls.
+func TestABusyNodeStillFindsCallsThatFallDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := running(t, engine.Provider{}, nil)
+		w.adapter.Script(direct.Send, direct.LostReply)
+		w.payOut(1)
+		for range 450 {
+			w.fund("ana", 1)
+			time.Sleep(5 * time.Millisecond)
+		}
+		w.is("w0", "SUCCEEDED")
 	})
 }
 

@@ -105,7 +105,7 @@ func (e *Engine) Ask(ctx context.Context, externalID string) (payment.Operation,
 func (e *Engine) Resolve(ctx context.Context, caseID string, r payment.ResolveRequest, by string) (resolved payment.Case, replayed bool, err error) {
 	id, err := uuid.Parse(caseID)
 	if err != nil {
-		return resolved, false, errNoCase
+		return resolved, false, core.ErrNoCase
 	}
 	c, err := core.NewResolve(id, r, by)
 	if err != nil {

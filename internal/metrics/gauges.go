@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -21,6 +22,9 @@ var queues = [...]struct {
 	{"batch", payment.Withdrawal, true},
 }
 
+// searchStride keeps each query short behind a backlog, so that a scrape which times out loses little.
+const searchStride = 1 << 17
+
 func (s *Scraper) readGateway(ctx context.Context, g gauges) error {
 	gateway, err := s.Engine.Store().Gateway(ctx)
 	if err != nil {
@@ -35,11 +39,15 @@ func (s *Scraper) readGateway(ctx context.Context, g gauges) error {
 	}
 	oldest := g.by("pixonce_oldest_open_operation_seconds", "Age of the oldest pending operation, or 0.", "queue")
 	for i, queue := range queues {
-		seq, created, err := s.Engine.Store().OldestPending(ctx, queue.kind, queue.inBatch, s.searched[i])
-		if err != nil {
-			return err
+		var seq int64
+		var created core.Time
+		for end := gateway.LastOperation + 1; seq == 0 && s.searched[i] < end; {
+			before := min(s.searched[i]+searchStride, end)
+			if seq, created, err = s.Engine.Store().OldestPending(ctx, queue.kind, queue.inBatch, s.searched[i], before); err != nil {
+				return err
+			}
+			s.searched[i] = cmp.Or(seq, before)
 		}
-		s.searched[i] = cmp.Or(seq, gateway.LastOperation+1)
 		oldest.WithLabelValues(queue.name).Set(age(created.UTC()))
 	}
 	return nil

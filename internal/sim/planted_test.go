@@ -14,10 +14,10 @@ import (
 // plantedBugs are textual patches to copies of production files. BUG stands for a condition that
 // is true only in the run of that bug, so that one build serves them all.
 var plantedBugs = []struct{ name, file, old, new string }{
-	{"a fresh key on retry", "engine/steps.go",
+	{"a fresh key on retry", "engine/commit.go",
 		"return adapter.Send(ctx, order)",
 		"if BUG && sentBefore(order.Key) { order.Key[0]++ }\nreturn adapter.Send(ctx, order)"},
-	{"sending before the commit", "engine/steps.go",
+	{"sending before the commit", "engine/commit.go",
 		"tx.Commit(ctx, &done.Changes); err != nil {",
 		"tx.Commit(ctx, &done.Changes); err != nil && !(BUG && onlyClaims(commands)) {"},
 	{"a timeout taken as failure", "core/sending.go",

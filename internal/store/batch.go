@@ -90,6 +90,8 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 	return reads
 }
 
+// dueClause takes an account, a limit, and where each lane starts. The limit is a sum so that SQLite
+// does not plan the query again for each value.
 func dueClause(d dialect) string {
 	var lanes []string
 	for lane := core.LaneSend; lane <= core.LaneWatch; lane++ {

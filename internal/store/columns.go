@@ -5,16 +5,16 @@ import "github.com/pixonce/pixonce/internal/core"
 // Each function here ties some columns to a row's fields. Every statement that loads or writes a
 // whole row is made from them, so a column is named in one place.
 var (
-	gateways   = newTable("gateway", gatewayKey, gatewaySecret, gatewayState)
-	providers  = newTable("providers", providerKey, providerState)
-	operations = newTable("operations", operationKey, operationIdentity, operationTerms)
-	progress   = newTable("progress", progressKey, progressQueue, progressState)
-	steps      = newTable("steps", stepColumns)
-	movements  = newTable("movements", movementKey, movementFacts, movementPlace)
-	accounts   = newTable("accounts", accountKey, accountState)
-	events     = newTable("events", eventColumns, entryColumns)
-	cases      = newTable("cases", caseKey, caseFacts, caseState)
-	days       = newTable("days", dayColumns)
+	gateways      = newTable("gateway", gatewayKey, gatewaySecret, gatewayState)
+	providers     = newTable("providers", providerKey, providerState)
+	termsTable    = newTable("operations", operationKey, operationIdentity, operationTerms)
+	progressTable = newTable("progress", progressKey, progressProvider, progressState)
+	steps         = newTable("steps", stepColumns)
+	movements     = newTable("movements", movementKey, movementFacts, movementPlace)
+	accounts      = newTable("accounts", accountKey, accountState)
+	events        = newTable("events", eventColumns, entryColumns)
+	cases         = newTable("cases", caseKey, caseFacts, caseState)
+	days          = newTable("days", dayColumns)
 )
 
 func gatewayKey(f fields, _ *core.Gateway) fields { return append(f, field{"id", new(int64(1))}) }
@@ -102,7 +102,7 @@ func progressKey(f fields, r *core.Operation) fields {
 	return append(f, field{"operation_seq", &r.Seq})
 }
 
-func progressQueue(f fields, r *core.Operation) fields {
+func progressProvider(f fields, r *core.Operation) fields {
 	return append(f, field{"provider_seq", &r.ProviderSeq})
 }
 

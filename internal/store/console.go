@@ -44,20 +44,19 @@ func (s *Store) OpenCasesUpTo(ctx context.Context, limit int) (count int64, err 
 // comes before charges, whose wait is seldom anyone's trouble.
 func (s *Store) LongestWaiting(ctx context.Context, limit int) ([]core.Operation, error) {
 	const order = " ORDER BY kind = 'deposit', seq"
-	oldest := "SELECT seq FROM (SELECT seq, kind FROM " + s.byProgress.name + " WHERE " + pending + " ORDER BY operation_seq LIMIT $1) AS oldest" + order + " LIMIT $2"
+	oldest := "SELECT seq FROM (SELECT seq, kind FROM " + s.byProgress.name + " WHERE " + isPending + " ORDER BY operation_seq LIMIT $1) AS oldest" + order + " LIMIT $2"
 	return s.operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", oldest)+order, run, limit)
 }
 
 // Unsent tallies the pending withdrawals and refunds that the provider is not known to have and that
 // wait for no person, and gives the newest few.
 func (s *Store) Unsent(ctx context.Context, limit int) (all payment.Tally, newest []core.Operation, err error) {
-	unsent := " FROM " + s.byProgress.name + " WHERE " + pending + " AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
-	err = s.reads.QueryRowContext(ctx, "SELECT COUNT(*), CAST(COALESCE(SUM(amount), 0) AS BIGINT)"+unsent).Scan(&all.Count, &all.Total)
+	const unsent = " WHERE " + isPending + " AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
+	err = s.reads.QueryRowContext(withoutDeadlines(ctx), "SELECT COUNT(*), CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM "+s.byProgress.name+unsent).Scan(&all.Count, &all.Total)
 	if err != nil || all.Count == 0 {
 		return all, nil, err
 	}
-	// The sum keeps the database from walking back through every operation instead.
-	newest, err = s.operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", "SELECT seq"+unsent+" ORDER BY seq + 0 DESC LIMIT $1")+" ORDER BY seq + 0 DESC", limit)
+	newest, err = s.byProgress.where(withoutDeadlines(ctx), s.reads, unsent+" ORDER BY status DESC, operation_seq DESC LIMIT $1", limit)
 	return all, newest, err
 }
 
@@ -99,7 +98,7 @@ func (s *Store) MovementsWith(ctx context.Context, party string, limit int) (fou
 	if err != nil {
 		return nil, err
 	}
-	matches := "SELECT seq FROM movements WHERE " + s.dialect.among("(seq / 4096)", 1, int64(0)) +
+	matches := "SELECT seq FROM movements WHERE " + s.dialect.among(runOf, 1, int64(0)) +
 		" AND counterparty <> '' AND (direction = 'in' OR operation_seq = 0) AND counterparty = $2 ORDER BY seq + 0 DESC LIMIT $3"
 	// The runs taken at once double, so that a frequent payer is found in the newest few.
 	for next, width := gateway.LastMovement/run, 1; next >= 0 && len(found) < limit; width *= 2 {

@@ -8,12 +8,13 @@ import (
 )
 
 // OldestPending gives the number and creation time of the first pending operation of a kind, in a
-// batch or not, from a number on; or zeros. It passes over other pending operations, and no others.
-func (s *Store) OldestPending(ctx context.Context, kind payment.Kind, inBatch bool, from int64) (seq int64, created core.Time, err error) {
-	query := "SELECT seq, created_at FROM " + s.byProgress.name + " WHERE " + pending +
-		" AND operation_seq >= $1 AND kind = $2 AND (batch <> '') = $3 ORDER BY status, operation_seq LIMIT 1"
+// batch or not, from one number until before another; or zeros.
+// It passes over other pending operations, and no others.
+func (s *Store) OldestPending(ctx context.Context, kind payment.Kind, inBatch bool, from, before int64) (seq int64, created core.Time, err error) {
+	query := "SELECT seq, created_at FROM " + s.byProgress.name + " WHERE " + isPending +
+		" AND operation_seq >= $1 AND operation_seq < $4 AND kind = $2 AND (batch <> '') = $3 ORDER BY status, operation_seq LIMIT 1"
 	r := read{targets: []any{&seq, &created}, keep: func() {}}
-	err = r.collect(s.reads.QueryContext(ctx, query, from, string(kind), inBatch))
+	err = r.collect(s.reads.QueryContext(ctx, query, from, string(kind), inBatch, before))
 	return seq, created, err
 }
 

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"sort"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
@@ -44,7 +42,7 @@ func (s *Store) WalkOpenOperations(ctx context.Context, providerSeq int64, visit
 		return err
 	}
 	return walk(func(last *core.Operation) ([]core.Operation, error) {
-		return s.byProgress.where(ctx, s.reads, "WHERE "+pending+` AND operation_seq > $1 AND operation_seq <= $2 AND provider_seq = $3
+		return s.byProgress.where(ctx, s.reads, "WHERE "+isPending+` AND operation_seq > $1 AND operation_seq <= $2 AND provider_seq = $3
 			AND (calls > 0 OR in_doubt > 0 OR epoch <> $4) ORDER BY operation_seq LIMIT $5`, last.Seq, gateway.LastOperation, providerSeq, gateway.Epoch, walkPage)
 	}, visit)
 }
@@ -69,11 +67,11 @@ func (s *Store) WalkEndedOperations(ctx context.Context, providerSeq int64, from
 	if err != nil {
 		return err
 	}
-	end, err := s.firstEventAt(ctx, to, gateway.LastEvent+1)
+	end, err := s.firstAt(ctx, eventTime, to, gateway.LastEvent+1)
 	if err != nil {
 		return err
 	}
-	first, err := s.firstEventAt(ctx, from, end)
+	first, err := s.firstAt(ctx, eventTime, from, end)
 	for ; err == nil && first < end; first += walkPage {
 		var ended []core.Operation
 		reported := s.dialect.within("seq", "SELECT operation_seq FROM events WHERE seq >= $1 AND seq < $2 AND case_seq = 0")
@@ -84,15 +82,6 @@ func (s *Store) WalkEndedOperations(ctx context.Context, providerSeq int64, from
 		}
 	}
 	return err
-}
-
-func (s *Store) firstEventAt(ctx context.Context, at core.Time, end int64) (seq int64, err error) {
-	earlier := sort.Search(int(end-1), func(i int) bool {
-		var happened core.Time
-		err = cmp.Or(err, s.reads.QueryRowContext(ctx, "SELECT at FROM events WHERE seq = $1", i+1).Scan(&happened))
-		return happened >= at
-	})
-	return int64(earlier) + 1, err
 }
 
 // WalkOpenCases visits the open cases, oldest first.
@@ -128,10 +117,6 @@ func (s *Store) NetBefore(ctx context.Context, providerSeq int64, at core.Time) 
 }
 
 // DayTotals gives the totals of the days on which money moved, from one day's number to another's.
-func (s *Store) DayTotals(ctx context.Context, providerSeq, first, last int64) (totals []core.Day, err error) {
-	day := core.Day{ProviderSeq: providerSeq}
-	r := read{targets: []any{&day.Number, &day.In, &day.Out, &day.InCount, &day.OutCount}, keep: func() { totals = append(totals, day) }}
-	err = r.collect(s.reads.QueryContext(ctx,
-		"SELECT number, total_in, total_out, count_in, count_out FROM days WHERE number BETWEEN $2 AND $3 AND provider_seq = $1 ORDER BY number", providerSeq, first, last))
-	return totals, err
+func (s *Store) DayTotals(ctx context.Context, providerSeq, first, last int64) ([]core.Day, error) {
+	return days.where(ctx, s.reads, "WHERE number BETWEEN $2 AND $3 AND provider_seq = $1 ORDER BY number", providerSeq, first, last)
 }

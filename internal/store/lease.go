@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -28,16 +27,4 @@ func (s *Store) TakeLease(ctx context.Context, name, holder string, now core.Tim
 func (s *Store) DropLease(ctx context.Context, name, holder string) error {
 	_, err := s.change(ctx, "DELETE FROM leases WHERE name = $1 AND holder = $2", name, holder)
 	return err
-}
-
-// change commits one statement, and counts the rows that it touched.
-func (s *Store) change(ctx context.Context, statement string, args ...any) (rows int64, err error) {
-	err = s.dialect.write(ctx, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, statement, args...)
-		if err == nil {
-			rows, err = result.RowsAffected()
-		}
-		return err
-	})
-	return rows, err
 }

@@ -10,11 +10,12 @@ import (
 
 const (
 	// run is how many operations share the first column of the search indexes.
-	run = 4096
+	run   = 4096
+	runOf = "(seq / 4096)"
 	// maxScanned ends a page once it has passed over this many rows.
 	maxScanned = 8 * run
-	// pending repeats a partial index's condition, which lets the database use it.
-	pending = "status <> 'SUCCEEDED' AND status = 'PENDING'"
+	// isPending repeats a partial index's condition, which lets the database use it.
+	isPending = "status <> 'SUCCEEDED' AND status = 'PENDING'"
 )
 
 // Operations gives up to limit operations that match a filter, newest first, before a number (or
@@ -62,23 +63,28 @@ func (s *Store) span(ctx context.Context, f payment.Filter, before int64) (first
 		end = min(end, before)
 	}
 	if !f.To.IsZero() {
-		if end, err = s.firstCreatedAt(ctx, core.TimeOf(f.To), end); err != nil {
+		if end, err = s.firstAt(ctx, operationTime, core.TimeOf(f.To), end); err != nil {
 			return 0, 0, err
 		}
 	}
 	if !f.From.IsZero() {
-		first, err = s.firstCreatedAt(ctx, core.TimeOf(f.From), end)
+		first, err = s.firstAt(ctx, operationTime, core.TimeOf(f.From), end)
 	}
 	return first, end, err
 }
 
-// firstCreatedAt bisects, since operations are numbered in order of time.
-func (s *Store) firstCreatedAt(ctx context.Context, at core.Time, end int64) (int64, error) {
+const (
+	operationTime = "SELECT created_at FROM operations WHERE seq = $1"
+	eventTime     = "SELECT at FROM events WHERE seq = $1"
+)
+
+// firstAt bisects, since operations and events are numbered in order of time.
+func (s *Store) firstAt(ctx context.Context, timeOf string, at core.Time, end int64) (int64, error) {
 	low := int64(1)
 	for low < end {
 		middle := low + (end-low)/2
 		var created core.Time
-		if err := s.reads.QueryRowContext(ctx, "SELECT created_at FROM operations WHERE seq = $1", middle).Scan(&created); err != nil {
+		if err := s.reads.QueryRowContext(ctx, timeOf, middle).Scan(&created); err != nil {
 			return 0, err
 		}
 		if created < at {

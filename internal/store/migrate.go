@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -97,12 +96,8 @@ func seedGateway(ctx context.Context, tx *sql.Tx) error {
 	var gateway core.Gateway
 	rand.Read(gateway.Secret[:])
 	row := gateways.fields(nil, &gateway)
-	marks := make([]string, len(row))
-	for i := range marks {
-		marks[i] = "$" + strconv.Itoa(i+1)
-	}
-	insert := strings.NewReplacer("{columns}", strings.Join(row.names(), ", "), "{values}", strings.Join(marks, ", ")).
-		Replace("INSERT INTO gateway ({columns}) VALUES ({values}) ON CONFLICT (id) DO UPDATE SET commits = gateway.commits + 1")
+	insert := fmt.Sprintf("INSERT INTO gateway (%s) VALUES (%s) ON CONFLICT (id) DO UPDATE SET commits = gateway.commits + 1", //nolint:gosec // the names are our own
+		strings.Join(row.names(), ", "), placeholders(len(row)))
 	_, err := tx.ExecContext(ctx, insert, row.values(nil)...)
 	return err
 }

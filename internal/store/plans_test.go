@@ -51,7 +51,7 @@ func everyRequest(t *testing.T, s *Store, n int64) {
 		check(s.Publish(ctx, []core.Event{{OperationSeq: n, MovementSeq: n, CaseSeq: n}}))
 	}
 	for _, f := range []payment.Filter{{}, {Status: payment.Failed}, {Status: payment.Succeeded}, {Stage: payment.StageProcessing}, {Batch: "march"},
-		{Wallet: "wallet100"}, {Party: "key8"}, {Wallet: "wallet100", Kind: payment.Transfer}, {To: core.Time(1100).UTC()}} {
+		{Wallet: "wallet100"}, {Party: "key8"}, {Wallet: "wallet100", Kind: payment.Transfer}, {Provider: "main", Wallet: payment.Business}, {To: core.Time(1100).UTC()}} {
 		check(s.Operations(ctx, f, 0, 5))
 	}
 }

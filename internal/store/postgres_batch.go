@@ -85,7 +85,7 @@ func (s *postgresSession) rollback() {
 	s.dialect.batches <- p
 }
 
-// postgresText writes any number of rows, from one array for each column.
+// postgresText writes any number of rows, from one array for each column that is not blank.
 func postgresText(v variant) string {
 	names := v.shape.names()
 	var arrays []string

@@ -55,9 +55,9 @@ func (a *arguments) set(args []any) {
 	}
 }
 
-// setColumns takes a write's rows, as one array for each column.
+// setColumns takes a write's rows, as one array for each column that is not blank.
 func (a *arguments) setColumns(w write) (v variant) {
-	v, a.fields = w.gather(a.fields[:0])
+	v, a.fields = w.gather(a.fields)
 	a.resize(len(a.fields) / w.count)
 	for i := range a.values {
 		a.startArray(i, a.fields[i].value, w.count)

@@ -113,7 +113,7 @@ func (s *Store) CountPushFailures(ctx context.Context, name string) (retrying, g
 
 // ResendPushFailures makes a failed event due at once, with its retries renewed; or with no id, all of them.
 func (s *Store) ResendPushFailures(ctx context.Context, name, eventID string) (count int64, err error) {
-	const renew = "UPDATE push_failures SET attempts = 0, due_at = 1 WHERE subscriber = $1 AND "
+	const renew = "UPDATE push_failures SET attempts = 0, due_at = 1 WHERE subscriber = $1 AND " // 1 is Resent
 	if eventID != "" {
 		return s.change(ctx, renew+"event_id = $2", name, eventID)
 	}

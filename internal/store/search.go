@@ -84,7 +84,7 @@ func (q *search) candidates(ctx context.Context, s *Store, first, before int64, 
 			runs = append(runs, n)
 		}
 		// The sum keeps the database from walking the whole range in order instead.
-		in := "SELECT seq + 0 AS seq FROM operations WHERE " + s.dialect.among("(seq / 4096)", 5, int64(0)) + " AND "
+		in := "SELECT seq + 0 AS seq FROM operations WHERE " + s.dialect.among(runOf, 5, int64(0)) + " AND "
 		lead, more = in+strings.Join(q.probes, " UNION "+in), []any{q.value[0], s.dialect.list(runs)}
 	}
 	var seq int64
@@ -92,7 +92,7 @@ func (q *search) candidates(ctx context.Context, s *Store, first, before int64, 
 	err = r.collect(s.reads.QueryContext(ctx, "SELECT seq FROM ("+lead+") lead WHERE seq >= $1 AND seq < $2 ORDER BY seq DESC LIMIT $3",
 		append([]any{low, before, limit}, more...)...))
 	if len(found) == limit {
-		low = seq
+		low, q.runs = seq, 1 // matches are dense here, and a probe reads all in its runs
 	}
 	return found, low, err
 }

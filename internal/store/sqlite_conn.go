@@ -100,7 +100,7 @@ type chunk struct {
 // write inserts rows many at a time, and updates them one by one.
 func (c *writerConn) write(w write) error {
 	next := chunk{rows: 16}
-	next.variant, c.fields = w.gather(c.fields[:0])
+	next.variant, c.fields = w.gather(c.fields)
 	width := len(c.fields) / w.count
 	for rest := c.fields; len(rest) > 0; rest = rest[next.rows*width:] {
 		for next.rows > 1 && (w.update || next.rows*width > len(rest)) {

@@ -37,8 +37,8 @@ type Store struct {
 type dialect interface {
 	// begin starts a batch: it takes the writer lock, notes the time, and then runs the reads.
 	begin(ctx context.Context, head *core.Head, reads []read) (session, error)
-	// write runs a transaction of plain SQL, one at a time across all nodes. On PostgreSQL batches go
-	// on beside it, so it must not write their tables.
+	// write runs a transaction of plain SQL, one at a time across all nodes. It must not write the
+	// batches' tables: nodes remember those rows, and on PostgreSQL batches go on beside it.
 	write(ctx context.Context, work func(*sql.Tx) error) error
 	// alter runs a transaction that shuts out every other writer, for as long as it needs.
 	alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error
@@ -92,7 +92,7 @@ func Open(ctx context.Context, database string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	parts := slices.Concat(operations.parts, progress.parts[1:])
+	parts := slices.Concat(termsTable.parts, progressTable.parts[1:])
 	s.operations = newTable(s.dialect.join("operations", "progress"), parts...)
 	s.byProgress = newTable(s.dialect.join("progress", "operations"), parts...)
 	s.dueQuery = s.byProgress.selection + dueClause(s.dialect)
@@ -107,6 +107,18 @@ func (s *Store) Secret() *core.Secret { return &s.secret }
 
 // Close waits for queries under way.
 func (s *Store) Close() error { return errors.Join(s.reads.Close(), s.dialect.close()) }
+
+// change commits one statement, and counts the rows that it touched.
+func (s *Store) change(ctx context.Context, statement string, args ...any) (rows int64, err error) {
+	err = s.dialect.write(ctx, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, statement, args...)
+		if err == nil {
+			rows, err = result.RowsAffected()
+		}
+		return err
+	})
+	return rows, err
+}
 
 // snapshot runs several reads against one state of the database.
 func (s *Store) snapshot(ctx context.Context, work func(*sql.Tx) error) error {

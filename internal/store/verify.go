@@ -36,6 +36,10 @@ const wholeWhere = " FROM progress CROSS JOIN operations WHERE seq = operation_s
 
 const statusEvent = "(type LIKE '%.succeeded' OR type LIKE '%.failed' OR type LIKE '%.cancelled' OR type LIKE '%.expired')"
 
+func numbered(key string) string {
+	return " WHERE " + key + " BETWEEN 1 AND (SELECT last_operation FROM gateway)"
+}
+
 // The checks recompute from the rows alone, and share no code with the rules that wrote them.
 var checks = []check{
 	{invariant: 1, message: "%s: the balances sum to %d, not %d",
@@ -51,13 +55,13 @@ var checks = []check{
 
 	{invariant: 2, message: "account %s holds %d, and its open withdrawals and refunds sum to %d",
 		stored:  "SELECT id, held FROM accounts",
-		derived: "SELECT account, amount" + wholeWhere + pending + " AND kind <> 'deposit'"},
+		derived: "SELECT account, amount" + wholeWhere + isPending + " AND kind <> 'deposit'"},
 	{invariant: 2, message: "Pix %s has %d reserved, and its open refunds sum to %d",
 		stored:  "SELECT end_to_end_id, reserved FROM movements WHERE reserved <> 0",
-		derived: "SELECT original, amount" + wholeWhere + pending + " AND kind = 'refund'"},
+		derived: "SELECT original, amount" + wholeWhere + isPending + " AND kind = 'refund'"},
 	{invariant: 2, message: "provider number %s counts %d open operations, and %d are open with a call due",
 		stored:  "SELECT seq, open_operations FROM providers",
-		derived: "SELECT provider_seq, 1 FROM progress WHERE " + pending + " AND due_at > 0"},
+		derived: "SELECT provider_seq, 1 FROM progress WHERE " + isPending + " AND due_at > 0"},
 
 	// A withdrawal that was paid before the provider named its Pix has its entry under the operation.
 	{invariant: 3, message: "movement number %s is for %d, and %d is booked against its provider",
@@ -86,10 +90,10 @@ var checks = []check{
 		derived: "SELECT 'events', COUNT(*) FROM (SELECT id FROM events GROUP BY id) ids"},
 	{invariant: 4, message: "%s: %d were accepted, and %d are stored",
 		stored:  "SELECT 'operations', last_operation FROM gateway",
-		derived: "SELECT 'operations', COUNT(*) FROM operations"},
+		derived: "SELECT 'operations', COUNT(*) FROM operations" + numbered("seq")},
 	{invariant: 4, message: "%s: %d were accepted, and %d have their progress",
 		stored:  "SELECT 'operations', last_operation FROM gateway",
-		derived: "SELECT 'operations', COUNT(*) FROM progress"},
+		derived: "SELECT 'operations', COUNT(*) FROM progress" + numbered("operation_seq")},
 }
 
 func (c check) query() string {

@@ -45,7 +45,7 @@ func TestVerifyNamesEachKindOfDamage(t *testing.T) {
 			"UPDATE progress SET status = 'FAILED' WHERE status = 'PENDING'":               "1 event for its status, and has 0",
 			"UPDATE events SET id = (SELECT id FROM events WHERE seq = 1)":                 "1 are stored with an id of their own",
 			"DELETE FROM operations WHERE seq = 1":                                         "4 are stored",
-			"DELETE FROM progress WHERE operation_seq = 1":                                 "4 have their progress",
+			"UPDATE progress SET operation_seq = 99 WHERE operation_seq = 1":               "4 have their progress",
 		} {
 			var found string
 			for _, violation := range must(store.VerifyAfter(ctx, n.Store(), damage)).Violations {

@@ -40,9 +40,9 @@ func (v variant) terms(argument func(n int, column string) string) []string {
 	return terms
 }
 
-// gather gives a write's variant, and appends its arguments, row after row.
-func (w write) gather(all fields) (variant, fields) {
-	v, width := variant{w.statement, 1}, len(w.shape)
+// gather gives a write's variant, and its arguments row after row, which reuse a buffer.
+func (w write) gather(buffer fields) (variant, fields) {
+	v, width, all := variant{w.statement, 1}, len(w.shape), buffer[:0]
 	for n := range w.count {
 		all = w.row(all, n)
 		for i, f := range all[n*width:] {
@@ -94,8 +94,8 @@ func (w *writer[R]) values(rows []R) write {
 var (
 	updateGateway                  = updater(gateways, gatewayState)
 	insertProvider, updateProvider = inserter(providers, ""), updater(providers, providerState)
-	insertOperation, fillOperation = inserter(operations, ""), updater(operations, operationTerms)
-	insertProgress, updateProgress = inserter(progress, ""), updater(progress, progressState)
+	insertOperation, fillOperation = inserter(termsTable, ""), updater(termsTable, operationTerms)
+	insertProgress, updateProgress = inserter(progressTable, ""), updater(progressTable, progressState)
 	insertMovement, updateMovement = inserter(movements, ""), updater(movements, movementPlace)
 	insertAccount, updateAccount   = inserter(accounts, ""), updater(accounts, accountState)
 	insertCase, updateCase         = inserter(cases, ""), updater(cases, caseState)

@@ -42,7 +42,7 @@ CREATE TABLE providers (
     drift_case      {uuid} NOT NULL
 );
 
--- What was asked for. All that changes afterwards is in progress.
+-- What was asked for. It changes only when an id that was cancelled unseen is then created.
 CREATE TABLE operations (
     seq            {key},
     external_id    TEXT NOT NULL,
@@ -177,13 +177,14 @@ CREATE TABLE events (
 
     -- The ledger entry that the event reports, if any. Each side points to its account's entry
     -- before, so a statement needs no index that grows in ten thousand places at once.
-    booked        BIGINT NOT NULL CHECK (booked >= 0),
+    booked        BIGINT NOT NULL,
     from_account  TEXT NOT NULL,
     from_balance  BIGINT NOT NULL,
     from_previous BIGINT NOT NULL,
     to_account    TEXT NOT NULL,
     to_balance    BIGINT NOT NULL,
-    to_previous   BIGINT NOT NULL
+    to_previous   BIGINT NOT NULL,
+    CHECK (booked >= 0 AND (booked = 0) = (from_account = '') AND (booked = 0) = (to_account = ''))
 );
 
 CREATE TABLE cases (
