@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// A commit returns only once it is on the disk. Rare checkpoints keep the slowest commits quick.
+	// A commit returns only once it is on the disk.
 	// The cache is small because most commits make SQLite pass over all of it.
 	writerPragmas = "?_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
-		"&_pragma=wal_autocheckpoint(20000)&_pragma=journal_size_limit(134217728)&_pragma=cache_size(-12288)&_pragma=temp_store(MEMORY)"
+		"&_pragma=cache_size(-12288)&_pragma=temp_store(MEMORY)"
 	readerPragmas = "?_pragma=busy_timeout(5000)&_pragma=query_only(1)"
 	maxReaders    = 8
 )

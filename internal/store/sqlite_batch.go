@@ -23,7 +23,7 @@ func (d *sqliteDialect) begin(ctx context.Context, head *core.Head, reads []read
 		if s.conn, err = d.writer.Conn(ctx); err != nil {
 			return err
 		}
-		if err = s.use(func(c *writerConn) error { return c.exec("BEGIN IMMEDIATE") }); err != nil {
+		if err = s.use(func(c *writerConn) error { return c.begin(d.checkpointer.forWriter()) }); err != nil {
 			s.rollback()
 		}
 		return err

@@ -5,14 +5,23 @@ import (
 	"database/sql"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 const (
-	// A checkpoint starts after about a fifth of the pages at which the writer makes one itself. A
-	// commit dirties some pages whatever it holds, and then about one for every three rows.
+	// A checkpoint starts after about so many pages. A commit dirties some pages whatever it holds,
+	// and then about one for every three rows.
 	checkpointPages = 4000
 	pagesPerCommit  = 15
 	rowsPerPage     = 3
+
+	// Behind a long read, each try costs as much as the log is long, and copies nothing.
+	heldPause = time.Second
+	// catchUps checkpoints after such a read leave the writer little to copy.
+	catchUps = 3
+	// The log's file is then cut back a step for each checkpoint, since the writer waits for the cut.
+	usualLogBytes, logStepBytes = 128 << 20, 16 << 20
+	frameBytes                  = 4096 + 24
 )
 
 // checkpointer copies the log into the database beside the writer, which then finds little left to
@@ -22,8 +31,23 @@ type checkpointer struct {
 	pool *sql.DB
 
 	pages atomic.Int64
-	// running is held during a checkpoint.
-	running sync.Mutex
+	// behind is positive from when a long read holds the log until it has been copied.
+	behind   atomic.Int64
+	logBytes atomic.Int64
+	// running is held during a checkpoint, and guards notBefore.
+	running   sync.Mutex
+	notBefore time.Time
+}
+
+// logSettings are the writer's wal_autocheckpoint, where zero is never, and its journal_size_limit.
+type logSettings struct{ checkpointPages, bytes int64 }
+
+func (c *checkpointer) forWriter() logSettings {
+	settings := logSettings{5 * checkpointPages, max(c.logBytes.Load(), usualLogBytes)}
+	if c.behind.Load() > 0 {
+		settings.checkpointPages = 0
+	}
+	return settings
 }
 
 func (c *checkpointer) wrote(rows int) {
@@ -33,8 +57,23 @@ func (c *checkpointer) wrote(rows int) {
 	c.pages.Store(0)
 	go func() {
 		defer c.running.Unlock()
-		_, _ = c.pool.ExecContext(context.Background(), "PRAGMA wal_checkpoint(PASSIVE)") // the writer's own makes up for a failure
+		if time.Now().After(c.notBefore) {
+			c.run()
+		}
 	}()
+}
+
+func (c *checkpointer) run() {
+	var busy, logged, copied int64
+	// The writer's own checkpoint makes up for a failure.
+	_ = c.pool.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(PASSIVE)").Scan(&busy, &logged, &copied)
+	c.logBytes.Store(max(c.logBytes.Load()-logStepBytes, logged*frameBytes))
+	if logged-copied > 2*checkpointPages {
+		c.behind.Store(catchUps)
+		c.notBefore = time.Now().Add(heldPause)
+	} else {
+		c.behind.Add(-1)
+	}
 }
 
 func (c *checkpointer) close() error {

@@ -30,6 +30,7 @@ type writerConn struct {
 	driverConn
 	// prepared holds statements by their text, or by their chunk.
 	prepared map[any]driver.Stmt
+	log      logSettings
 	// These buffers serve again for each statement.
 	fields fields
 	values []any
@@ -89,6 +90,17 @@ func (c *writerConn) exec(key any, values ...any) error {
 		_, err = stmt.(driver.StmtExecContext).ExecContext(context.Background(), c.bind(values))
 	}
 	return err
+}
+
+func (c *writerConn) begin(log logSettings) error {
+	if log != c.log {
+		pragmas := fmt.Sprintf("PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d", log.checkpointPages, log.bytes)
+		if _, err := c.ExecContext(context.Background(), pragmas, nil); err != nil {
+			return err
+		}
+		c.log = log
+	}
+	return c.exec("BEGIN IMMEDIATE")
 }
 
 // chunk is a variant that takes some number of rows at once.
