@@ -47,7 +47,7 @@ func cellsOf(values ...any) string {
 		}
 		cells[i] = inert(fmt.Sprint(value))
 	}
-	return strings.TrimRight(strings.Join(cells, "\t"), "\t")
+	return strings.Join(cells, "\t")
 }
 
 // facts are the labelled lines that describe one record.

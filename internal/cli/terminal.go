@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -36,13 +37,15 @@ func (a *app) tell(format string, args ...any) {
 	fmt.Fprintf(to, format, args...)
 }
 
+var trailingPadding = regexp.MustCompile(`(?m) +$`)
+
 // aligned lines up text whose columns are set apart by tabs.
 func aligned(lines []string) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(columns, strings.Join(lines, "\n"))
 	_ = columns.Flush() // A Builder takes every write.
-	return text.String()
+	return trailingPadding.ReplaceAllString(text.String(), "")
 }
 
 func isTerminal(stream any) bool {
