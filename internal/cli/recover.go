@@ -12,7 +12,10 @@ const recoverySteps = `Nothing is sent until you resume. Next:
   1. Start the gateway. It looks up each open operation, and books what the provider did.
   2. Have your backend go through each operation that was open at the backup or written since, in order.
      It cancels those that it was told were FAILED or CANCELLED, and repeats all the others.
-  3. Run "pixonce reconcile", and then "pixonce resume".`
+     Give again each batch that was running at the backup or paid since.
+  3. Run "pixonce reconcile", with --from the day of the backup.
+  4. Redo what admins did since: revoked keys work again, and resolved cases are open again.
+  5. Run "pixonce resume".`
 
 func recoverCommand(a *app) *cobra.Command {
 	return a.withDatabaseFlag(&cobra.Command{

@@ -139,7 +139,7 @@ func TestRestoreOverAnyWreck(t *testing.T) {
 			transfer("lost")
 			g.kill()
 			wreck(g)
-			g.run("restore", "backup.db").exits(0, "in recovery")
+			g.run("restore", "backup.db").exits(0, "in recovery", "each batch", "--from", "revoked keys work again")
 			g.start()
 			if ana := g.wallet("ana"); ana.Available != 100 || !g.backlog().Recovering {
 				t.Errorf("after the restore: %+v, %+v", ana, g.backlog())
