@@ -153,7 +153,8 @@ func (h history) fill(count int) {
 	h.copy("steps", "operation_seq = 1", "TRUE", map[string]string{"operation_seq": "n", "at": "{at}"})
 	h.copy("events", "seq = 1", "TRUE", map[string]string{
 		"seq": "n", "id": "{key}", "at": "{at}", "operation_seq": "n", "movement_seq": "CASE WHEN {paid} THEN n ELSE 0 END",
-		"booked": "CASE WHEN {paid} THEN {amount} ELSE 0 END", "from_account": "{wallet}", "from_previous": "{wallet before}",
+		"booked": "CASE WHEN {paid} THEN {amount} ELSE 0 END", "from_account": "CASE WHEN {paid} THEN {wallet} ELSE '' END",
+		"to_account": "CASE WHEN {paid} THEN model.to_account ELSE '' END", "from_previous": "{wallet before}",
 		"to_previous": "CASE WHEN n % 50 = 10 THEN n - 2 ELSE n - 1 END",
 	})
 	h.copy("movements", "seq = 1", "{paid}", map[string]string{
