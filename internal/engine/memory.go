@@ -137,6 +137,8 @@ func (m *Memory) advance(searches []core.Due, now core.Time, found []*core.Opera
 		m.searchedAll = now
 		clear(m.since)
 		return
+	} else if len(searches) == 0 {
+		return
 	}
 	var since [core.LaneWatch + 1]core.Time
 	for lane := range since {
