@@ -204,7 +204,7 @@ func timeReads(ctx context.Context, r results, t sizedTrial) error {
 	return nil
 }
 
-// payDuringVerify offers withdrawals for as long as verify took alone, with it running and without.
+// payDuringVerify offers withdrawals to a quiet database, and then beside verify for as long as that took alone.
 func payDuringVerify(ctx context.Context, r results, t sizedTrial) error {
 	const rate, quietSpan = 1000, 10 * time.Second
 	alone, err := t.offer(ctx, rate, quietSpan)

@@ -25,7 +25,7 @@ const (
 )
 
 // checkpointer copies the log into the database beside the writer, which then finds little left to
-// copy, and so seldom keeps a payment waiting. Nothing depends on it but speed.
+// copy, and so seldom keeps a payment waiting. It also tells the writer when to leave the log alone.
 type checkpointer struct {
 	// pool has one connection, apart from the writer's and as durable.
 	pool *sql.DB
