@@ -1,6 +1,10 @@
 package payment
 
-import "time"
+import (
+	"time"
+
+	"github.com/pixonce/pixonce/pix"
+)
 
 // EventType says what an event reports.
 type EventType string
@@ -37,4 +41,15 @@ type Event struct {
 	Operation *Operation `json:"operation,omitempty"`
 	Movement  *Movement  `json:"movement,omitempty"`
 	Case      *Case      `json:"case,omitempty"`
+	// Effects is empty if no wallet changed.
+	Effects []Effect `json:"effects,omitempty" doc:"The change to each wallet. Absent if none changed."`
+}
+
+// Effect is an event's change to the balance of one wallet, or of Business. A backend that keeps its own
+// balances adds every effect of each event once, whatever the event's type.
+type Effect struct {
+	Wallet string     `json:"wallet" doc:"A wallet, or @business."`
+	Amount pix.Amount `json:"amount" doc:"Centavos; negative for money that left the wallet."`
+	// ExternalID is the operation that the money belongs to. For a refund or a return, it is the original's.
+	ExternalID string `json:"externalId,omitempty" doc:"The operation that the money belongs to; for a refund or a return, the original's. Absent if there is none."`
 }

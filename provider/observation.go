@@ -100,5 +100,8 @@ type Movement struct {
 	Original pix.EndToEndID
 	// Payer is who sent an incoming Pix, if the provider shows it unmasked.
 	Payer pix.TaxID
-	At    time.Time
+	// ChargeID is the id of the charge that an incoming Pix paid, as the provider spells it, whoever
+	// made that charge.
+	ChargeID string
+	At       time.Time
 }

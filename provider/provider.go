@@ -68,6 +68,26 @@ type Order struct {
 	Original pix.EndToEndID
 	// Since is the earliest that this key can have been sent, for a lookup that must search a list.
 	Since time.Time
+	// Spelling, if set, is the text under which another system gave this order to the provider, and
+	// stands for Key on the wire. Only a KeySpeller gets one, and only one that it has offered.
+	Spelling string
+}
+
+// KeySpeller is an adapter whose provider takes keys that are not UUIDs. A team that moves in from a
+// direct integration has used its own ids as keys, and a new gateway asks about those before it sends.
+type KeySpeller interface {
+	// Spellings gives each text under which a direct integration could have sent a withdrawal or a refund
+	// with this id: the id itself, if the provider takes it as a key. It leaves out the adapter's own
+	// spelling of key, and makes no call.
+	Spellings(kind payment.Kind, id string, key uuid.UUID) []string
+}
+
+// PixFinder is an adapter whose provider shows one Pix received, by its id. It lets a sale from before
+// pixonce be refunded.
+type PixFinder interface {
+	// FindPix gives the Pix and its returns, as List would. If the account has not received it, the one
+	// observation is NoSuchKey; if the provider gives no clear answer, it says why.
+	FindPix(ctx context.Context, id pix.EndToEndID) []Observation
 }
 
 // ErrUnauthenticated is a WebhookReader's answer to a request that does not prove its sender.

@@ -40,6 +40,8 @@ var meanings = map[string]string{
 	"Operation.failure":     "Set when it is FAILED.",
 	"Operation.updatedAt":   "When it last changed.",
 
+	"Effect": "An event's change to one wallet's balance.",
+
 	"Failure":              "Why an operation is FAILED.",
 	"Failure.code":         "The stable cause.",
 	"Failure.message":      "The cause in a sentence.",

@@ -30,6 +30,9 @@ type Side struct {
 	Previous int64
 }
 
+// isHolder reports whether an account is a wallet or the business's own, and not one of the ledger's helpers.
+func isHolder(account string) bool { return payment.IsWallet(account) || account == payment.Business }
+
 func (b *Batch) account(id string) *Account {
 	if account := b.accounts.get(id); account != nil {
 		return account

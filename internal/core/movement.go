@@ -55,6 +55,9 @@ type Day struct {
 
 func (id MovementID) subject() string { return string(id.EndToEndID) + "/" + string(id.Direction) }
 
+// OriginalID names the Pix that a return sends back.
+func (m *Movement) OriginalID() MovementID { return MovementID{m.Original, m.Direction.Opposite()} }
+
 func (m *Movement) keyed() bool { return m.Key != uuid.Nil }
 
 // makes reports whether such an operation could be behind a movement. Some providers show a refund

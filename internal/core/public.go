@@ -68,9 +68,14 @@ func (c *Case) Public(op *Operation, m *Movement) payment.Case {
 	return public
 }
 
-// Public gives the event, showing its rows as they stood when it happened.
-func (e *Event) Public(op *Operation, m *Movement, c *Case) payment.Event {
-	public := payment.Event{ID: e.ID.String(), Type: e.Type, CreatedAt: e.At.UTC()}
+// Public gives the event, showing its rows as they stood when it happened. If m is a return, original is the
+// operation behind the Pix that it sends back, where there is one.
+func (e *Event) Public(op *Operation, m *Movement, c *Case, original *Operation) payment.Event {
+	owner := op
+	if m != nil && m.Original != "" {
+		owner = original
+	}
+	public := payment.Event{ID: e.ID.String(), Type: e.Type, CreatedAt: e.At.UTC(), Effects: e.Entry.effects(owner)}
 	if op != nil {
 		then := op.Public()
 		if e.Status != op.Status {
@@ -95,4 +100,20 @@ func (e *Event) Public(op *Operation, m *Movement, c *Case) payment.Event {
 		public.Case = &then
 	}
 	return public
+}
+
+// effects gives the sides of an entry that a caller keeps a balance for. They are worked out from the
+// ledger's own entry, so they cannot disagree with it, and events of any age have them.
+func (e Entry) effects(owner *Operation) []payment.Effect {
+	var effects []payment.Effect
+	for _, effect := range [...]payment.Effect{{Wallet: e.From.Account, Amount: -e.Amount}, {Wallet: e.To.Account, Amount: e.Amount}} {
+		if e.Amount == 0 || !isHolder(effect.Wallet) {
+			continue
+		}
+		if owner != nil {
+			effect.ExternalID = owner.ExternalID
+		}
+		effects = append(effects, effect)
+	}
+	return effects
 }

@@ -52,6 +52,28 @@ func Commit(ctx context.Context, writer Writer, rules core.Rules, seed uint64, c
 	return done, nil
 }
 
+// rehearsal is a Writer whose batches are decided, and never written.
+type rehearsal struct {
+	Writer
+	store.Tx
+}
+
+func (r rehearsal) Begin(ctx context.Context, needs core.Needs) (_ store.Tx, head core.Head, rows core.Rows, err error) {
+	r.Tx, head, rows, err = r.Writer.Begin(ctx, needs)
+	return r, head, rows, err
+}
+
+func (r rehearsal) Commit(context.Context, *core.Changes) error {
+	r.Rollback()
+	return nil
+}
+
+// Rehearse decides commands against the database as it stands, and gives what they would change. It
+// writes nothing, so the calls of a Claim among them must not be made.
+func Rehearse(ctx context.Context, writer Writer, rules core.Rules, commands []core.Command) (*Committed, error) {
+	return Commit(ctx, rehearsal{Writer: writer}, rules, 0, commands)
+}
+
 // Place makes one provider call: a send, or a lookup.
 func Place(ctx context.Context, adapter provider.Adapter, send bool, order provider.Order) (seen provider.Observation) {
 	defer func() {

@@ -80,7 +80,12 @@ func (d *database) checkBookingEvents(m movementChange, c *commit) {
 }
 
 func (d *database) public(e *core.Event) payment.Event {
-	return e.Public(row(d.operations, e.OperationSeq), row(d.movements, e.MovementSeq), row(d.cases, e.CaseSeq))
+	m := row(d.movements, e.MovementSeq)
+	var original *core.Operation
+	if m != nil && d.movement(m.OriginalID()) != nil {
+		original = row(d.operations, d.movement(m.OriginalID()).OperationSeq)
+	}
+	return e.Public(row(d.operations, e.OperationSeq), m, row(d.cases, e.CaseSeq), original)
 }
 
 // effect is money that leaves one of the caller's accounts, reaches one, or both.

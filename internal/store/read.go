@@ -99,12 +99,48 @@ func (s *Store) Publish(ctx context.Context, stored []core.Event) ([]payment.Eve
 	if err := refer.load(ctx, s, s.reads); err != nil {
 		return nil, err
 	}
+	originals, err := s.originalOperations(ctx, refer.movements)
+	if err != nil {
+		return nil, err
+	}
 	public := make([]payment.Event, len(stored))
 	for i := range stored {
 		e := &stored[i]
-		public[i] = e.Public(refer.operations[e.OperationSeq], refer.movements[e.MovementSeq], refer.cases[e.CaseSeq])
+		public[i] = e.Public(refer.operations[e.OperationSeq], refer.movements[e.MovementSeq], refer.cases[e.CaseSeq], originals[e.MovementSeq])
 	}
 	return public, nil
+}
+
+// originalOperations gives, by the number of each return among some movements, the operation behind the Pix
+// that it sends back.
+func (s *Store) originalOperations(ctx context.Context, among map[int64]*core.Movement) (map[int64]*core.Operation, error) {
+	var ids []string
+	for _, m := range among {
+		if m.Original != "" {
+			ids = append(ids, string(m.Original))
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	originals, err := movements.where(ctx, s.reads, "WHERE "+s.dialect.among("end_to_end_id", 1, ""), s.dialect.list(ids))
+	if err != nil {
+		return nil, err
+	}
+	var refer referred
+	operationOf := make(map[core.MovementID]int64, len(originals))
+	for _, original := range originals {
+		operationOf[original.MovementID] = original.OperationSeq
+		refer.to(original.OperationSeq, 0, 0)
+	}
+	if err := refer.load(ctx, s, s.reads); err != nil {
+		return nil, err
+	}
+	found := map[int64]*core.Operation{}
+	for seq, m := range among {
+		found[seq] = refer.operations[operationOf[m.OriginalID()]]
+	}
+	return found, nil
 }
 
 // Case gives a case, or nil.
