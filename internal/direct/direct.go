@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/sandbox/books"
@@ -31,7 +34,8 @@ type Options struct {
 	PageSize int
 }
 
-// Adapter is a provider.Adapter, Lister and BalanceReader. It is safe for concurrent use.
+// Adapter is a provider.Adapter, Lister, BalanceReader, KeySpeller and PixFinder. It is safe for
+// concurrent use.
 type Adapter struct {
 	books   *books.Books
 	options Options
@@ -47,6 +51,8 @@ var (
 	_ provider.Adapter       = (*Adapter)(nil)
 	_ provider.Lister        = (*Adapter)(nil)
 	_ provider.BalanceReader = (*Adapter)(nil)
+	_ provider.KeySpeller    = (*Adapter)(nil)
+	_ provider.PixFinder     = (*Adapter)(nil)
 )
 
 // New makes an adapter over the books. Several may share them.
@@ -56,7 +62,8 @@ func New(b *books.Books, options Options) *Adapter {
 	return &Adapter{books: b, options: options}
 }
 
-// Books are the books that the adapter was made with. An order's key in them is Key.String().
+// Books are the books that the adapter was made with. An order's key in them is its Spelling,
+// or else Key.String().
 func (a *Adapter) Books() *books.Books { return a.books }
 
 // Traits follow the books' traits. Every Pix key is taken to belong to its order's TaxID.
@@ -106,7 +113,7 @@ func (a *Adapter) place(order provider.Order, fault Fault) provider.Observation 
 	case errors.Is(err, books.ErrDuplicate) && a.options.DuplicateIsError:
 		return provider.Observation{Outcome: provider.Duplicate}
 	case err == nil, errors.Is(err, books.ErrDuplicate):
-		return a.observe(record)
+		return a.answer(order, record)
 	case errors.Is(err, books.ErrNoBalance):
 		return provider.Observation{Outcome: provider.NoBalance, Code: "no_balance", Detail: err.Error()}
 	case errors.Is(err, books.ErrInvalid):
@@ -122,12 +129,44 @@ func (a *Adapter) Lookup(_ context.Context, order provider.Order) provider.Obser
 	seen, spoiled := fault.spoil()
 	if !spoiled {
 		seen.Outcome = provider.NoSuchKey
-		if record, ok := a.books.Lookup(Kind(order.Kind), order.Key.String()); ok && fault != LaggingLookup {
-			seen = a.observe(record)
+		if record, ok := a.books.Lookup(Kind(order.Kind), booksKey(order)); ok && fault != LaggingLookup {
+			seen = a.answer(order, record)
 		}
 	}
 	seen.Key = order.Key
 	return seen
+}
+
+// Spellings offers the id itself, since the books take any text as a key.
+func (a *Adapter) Spellings(kind payment.Kind, id string, key uuid.UUID) []string {
+	if id == key.String() || (kind != payment.Withdrawal && kind != payment.Refund) {
+		return nil
+	}
+	return []string{id}
+}
+
+// FindPix gives a Pix received, then its refunds, then the returns that no refund asked for. Its faults
+// and its count are those of a Lookup with no Order.
+func (a *Adapter) FindPix(_ context.Context, id pix.EndToEndID) []provider.Observation {
+	fault := a.fault(Call{Method: Lookup})
+	if seen, spoiled := fault.spoil(); spoiled {
+		return []provider.Observation{seen}
+	}
+	received, ok := a.books.Movement(id)
+	if !ok || received.Type != books.PixReceived || fault == LaggingLookup {
+		return []provider.Observation{{Outcome: provider.NoSuchKey}}
+	}
+	charge, _ := a.books.Record(received.RecordID)
+	list := []provider.Observation{found(charge, received)}
+	for _, refund := range a.books.Refunds(id) {
+		list = append(list, a.observe(refund))
+	}
+	for _, movement := range a.books.Returns(id) {
+		if movement.RecordID == 0 {
+			list = append(list, found(books.Record{}, movement))
+		}
+	}
+	return list
 }
 
 // Balance is what the account has available: pending payouts and refunds are taken off.

@@ -11,7 +11,7 @@ import (
 // Method names one of the adapter's calls.
 type Method uint8
 
-// The methods. Each page of a list is a call.
+// The methods. Each page of a list is a call, and FindPix counts as a Lookup.
 const (
 	Send Method = iota
 	Lookup

@@ -1,6 +1,8 @@
 package direct
 
 import (
+	"cmp"
+
 	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/payment"
@@ -22,9 +24,11 @@ var (
 // Kind is the books' name for a kind of operation. A transfer has none.
 func Kind(kind payment.Kind) books.Kind { return toKind[kind] }
 
+func booksKey(o provider.Order) string { return cmp.Or(o.Spelling, o.Key.String()) }
+
 func toBooks(o provider.Order) books.Order {
 	return books.Order{
-		Kind: Kind(o.Kind), Key: o.Key.String(), Amount: o.Amount, PixKey: o.PixKey.Value, TaxID: string(o.TaxID),
+		Kind: Kind(o.Kind), Key: booksKey(o), Amount: o.Amount, PixKey: o.PixKey.Value, TaxID: string(o.TaxID),
 		Description: o.Description, ExpiresIn: o.ExpiresIn, Original: o.Original,
 	}
 }
@@ -35,6 +39,13 @@ func announce(notice books.Notice) provider.Observation {
 		return found(notice.Record)
 	}
 	return found(notice.Record, notice.Movement)
+}
+
+// answer shows the record that a send or a lookup met. A list cannot tell whose a spelled key is, but
+// here the order says so.
+func (a *Adapter) answer(order provider.Order, r books.Record) provider.Observation {
+	r.Key = order.Key.String()
+	return a.observe(r)
 }
 
 // observe shows a record as it stands, with all the money that it moved.
@@ -59,12 +70,20 @@ func found(r books.Record, movements ...books.Movement) provider.Observation {
 		}
 	}
 	for _, m := range movements {
-		seen.Movements = append(seen.Movements, provider.Movement{
-			EndToEndID: m.EndToEndID, Direction: directions[m.Direction], Amount: m.Amount,
-			Original: m.Original, Payer: pix.TaxID(m.Payer), At: m.At,
-		})
+		seen.Movements = append(seen.Movements, toMovement(m))
 	}
 	return seen
+}
+
+func toMovement(m books.Movement) provider.Movement {
+	movement := provider.Movement{
+		EndToEndID: m.EndToEndID, Direction: directions[m.Direction], Amount: m.Amount,
+		Original: m.Original, Payer: pix.TaxID(m.Payer), At: m.At,
+	}
+	if m.Type == books.PixReceived {
+		movement.ChargeID = m.Key
+	}
+	return movement
 }
 
 func toRecord(r books.Record) *provider.Record {
