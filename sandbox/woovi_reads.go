@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pixonce/pixonce/pix"
@@ -16,17 +17,30 @@ const (
 	wooviPageSize = 100
 	// wooviMaxSkip stands for a cap whose figure Woovi does not publish.
 	wooviMaxSkip = 10_000
+	// wooviPortalPrefix starts the correlationID of a payout that was made on the portal.
+	wooviPortalPrefix = "portal-"
 )
 
 // get answers an unknown key with the same status as any other error.
 func (w *woovi) get(kind books.Kind, show func(books.Record) any) func(*call) reply {
 	return func(c *call) reply {
 		record, ok := c.lookup(kind, c.PathValue("key"))
+		if !ok && kind == books.Payout {
+			record, ok = w.portalPayout(c.PathValue("key"))
+		}
 		if !ok {
 			return wooviError(wooviNotFound[kind])
 		}
 		return reply{http.StatusOK, show(record)}
 	}
+}
+
+// portalPayout finds a payout that has no key in the books, by the correlationID that the list gives it.
+func (w *woovi) portalPayout(correlationID string) (books.Record, bool) {
+	number, _ := strconv.Atoi(strings.TrimPrefix(correlationID, wooviPortalPrefix))
+	record, _ := w.books.Record(number)
+	return record, record.Kind == books.Payout && record.Key == "" &&
+		newWooviPayout(record).Payment.CorrelationID == correlationID
 }
 
 func (w *woovi) chargeRefunds(charge books.Record) any {

@@ -47,7 +47,7 @@ func newWooviPayout(r books.Record) (out wooviPayout) {
 	p.Value, p.Status, p.Comment = int64(r.Amount), wooviPayoutStatus[r.State], r.Description
 	p.DestinationAlias, p.DestinationAliasType = r.PixKey, r.Extra
 	if p.CorrelationID = r.Key; r.Key == "" {
-		p.CorrelationID = fmt.Sprint("portal-", r.ID)
+		p.CorrelationID = fmt.Sprint(wooviPortalPrefix, r.ID)
 	}
 	if r.EndToEndID != "" {
 		t.Value, t.EndToEndID, t.Time = int64(r.Amount), string(r.EndToEndID), wireTime(cmp.Or(r.ClosedAt, r.CreatedAt))

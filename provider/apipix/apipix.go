@@ -6,7 +6,6 @@ package apipix
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -105,11 +104,7 @@ func (a *API) call(
 		return wire.Failure(err)
 	}
 	if !reply.OK() {
-		name := errorName(reply)
-		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusTooManyRequests {
-			return reply.Observe(provider.Unavailable, name)
-		}
-		return reply.Observe(cmp.Or(own[name], standard[name]), name)
+		return readError(reply, own, standard)
 	}
 	found, err := read(reply.Body)
 	switch {
@@ -120,6 +115,14 @@ func (a *API) call(
 	}
 	found.Detail = reply.Detail()
 	return found
+}
+
+func readError(reply wire.Reply, own, standard Errors) provider.Observation {
+	name := errorName(reply)
+	if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusTooManyRequests {
+		return reply.Observe(provider.Unavailable, name)
+	}
+	return reply.Observe(cmp.Or(own[name], standard[name]), name)
 }
 
 // errorName is empty unless the status is 4xx: no 5xx proves anything, whatever it says.
@@ -133,16 +136,4 @@ func errorName(reply wire.Reply) string {
 		return ""
 	}
 	return cmp.Or(problem.Name, problem.Type[strings.LastIndexByte(problem.Type, '/')+1:], problem.Error)
-}
-
-// Spell writes a key as 32 hex digits, since the standard's ids allow no hyphens.
-func Spell(key uuid.UUID) string { return hex.EncodeToString(key[:]) }
-
-// KeyOf is the key that Spell writes as id, or uuid.Nil if there is none.
-func KeyOf(id string) uuid.UUID {
-	key, err := uuid.Parse(id)
-	if err != nil || Spell(key) != id {
-		return uuid.Nil
-	}
-	return key
 }

@@ -76,10 +76,11 @@ func readCharge(body []byte) (provider.Observation, error) {
 	}
 	for _, item := range held.Pix {
 		// Our own refunds have their own lookups, and the list reports a return that cannot be read.
-		received, _, err := readPix(item)
+		received, _, err := readPix(item, KeyOf)
 		if err != nil {
 			return found, err
 		}
+		received.Movements[0].ChargeID = wire.Text(held.TxID) // A Pix inside its charge need not repeat the txid.
 		found.Movements = append(found.Movements, received.Movements...)
 	}
 	if state == provider.Paid {

@@ -1,8 +1,11 @@
 package apipix
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/url"
 
 	"github.com/google/uuid"
 
@@ -20,11 +23,34 @@ type received struct {
 	Returns    Returns `json:"devolucoes"`
 }
 
+// FindPix implements provider.PixFinder.
+func (a *API) FindPix(ctx context.Context, id pix.EndToEndID) []provider.Observation {
+	reply, err := a.Client.Do(ctx, wire.Request{Method: http.MethodGet, Path: a.pixPath(id)})
+	if err != nil {
+		return []provider.Observation{wire.Failure(err)}
+	}
+	if !reply.OK() {
+		return []provider.Observation{readError(reply, a.LookupErrors, lookupErrors)}
+	}
+	var held received
+	_ = json.Unmarshal(reply.Body, &held) // ReadPix reports what is wrong with the other fields.
+	if held.EndToEndID != string(id) {
+		return []provider.Observation{reply.Observe(provider.Unclear, "")}
+	}
+	return ReadPix(reply.Body)
+}
+
+func (a *API) pixPath(id pix.EndToEndID) string {
+	return a.Prefix + "/pix/" + url.PathEscape(string(id))
+}
+
 // ReadPix translates a Pix received, from a webhook or a list. The first observation is the Pix
 // itself, with the returns that are not ours. One follows for each refund under a key, and for each
 // return that cannot be read.
-func ReadPix(item []byte) []provider.Observation {
-	found, rest, err := readPix(item)
+func ReadPix(item []byte) []provider.Observation { return readPixItem(item, KeyOf) }
+
+func readPixItem(item []byte, refundKey KeyReader) []provider.Observation {
+	found, rest, err := readPix(item, refundKey)
 	if err != nil {
 		return []provider.Observation{wire.Unreadable(found.Key, item, err)}
 	}
@@ -32,7 +58,7 @@ func ReadPix(item []byte) []provider.Observation {
 	return append([]provider.Observation{found}, rest...)
 }
 
-func readPix(item []byte) (found provider.Observation, rest []provider.Observation, err error) {
+func readPix(item []byte, refundKey KeyReader) (found provider.Observation, rest []provider.Observation, err error) {
 	var held received
 	err = json.Unmarshal(item, &held)
 	found = provider.Observation{Outcome: provider.Found, Key: KeyOf(held.TxID)}
@@ -43,9 +69,10 @@ func readPix(item []byte) (found provider.Observation, rest []provider.Observati
 	if err != nil {
 		return found, nil, err
 	}
+	credit.ChargeID = wire.Text(held.TxID)
 	found.Movements = []provider.Movement{credit}
 	for _, part := range held.Returns {
-		refund, err := readRefund(part, credit.EndToEndID)
+		refund, err := readRefund(part, credit.EndToEndID, refundKey)
 		switch {
 		case err != nil:
 			rest = append(rest, UnreadableReturn(refund.Key, credit.EndToEndID, part, err))

@@ -57,21 +57,23 @@ func (r Return) Settled(direction payment.Direction, original pix.EndToEndID) ([
 }
 
 func (a *API) refundPath(order provider.Order) string {
-	return a.Prefix + "/pix/" + url.PathEscape(string(order.Original)) + "/devolucao/" + Spell(order.Key)
+	return a.pixPath(order.Original) + "/devolucao/" + url.PathEscape(ID(order))
 }
 
 func refundReader(order provider.Order) Reader {
-	return func(body []byte) (provider.Observation, error) { return readRefund(body, order.Original) }
+	return func(body []byte) (provider.Observation, error) {
+		return readRefund(body, order.Original, OnlyKeyOf(order))
+	}
 }
 
 // readRefund gives a record for a return under a key, and otherwise its movement, if any.
-func readRefund(body []byte, original pix.EndToEndID) (provider.Observation, error) {
+func readRefund(body []byte, original pix.EndToEndID, keyOf KeyReader) (provider.Observation, error) {
 	var held Return
 	decodeErr := json.Unmarshal(body, &held)
 	found := provider.Observation{Outcome: provider.Found}
 	// A fraud return is never ours, even if the provider's id for it looks like a key.
 	if !strings.HasPrefix(held.Nature, "MED_") {
-		found.Key = KeyOf(held.ID)
+		found.Key = keyOf(held.ID)
 	}
 	settled, err := held.Settled(payment.Out, original)
 	if err := errors.Join(decodeErr, err); err != nil {
@@ -108,7 +110,8 @@ func (a *API) searchRefund(ctx context.Context, order provider.Order) provider.O
 		OnlyReturned: true,
 	}
 	absent := provider.Observation{Outcome: provider.NoSuchKey, Detail: "not among the returns of any Pix received"}
-	for page, err := range a.List(ctx, window) {
+	read := func(row []byte) []provider.Observation { return readPixItem(row, OnlyKeyOf(order)) }
+	for page, err := range a.Scan(ctx, Listing{Path: a.Prefix + "/pix", Read: read}, window) {
 		if err != nil {
 			return wire.Failure(err)
 		}
@@ -116,7 +119,8 @@ func (a *API) searchRefund(ctx context.Context, order provider.Order) provider.O
 			if row.Key == order.Key && row.Record != nil {
 				return row
 			}
-			if row.Outcome == provider.Unreadable && strings.Contains(row.Detail, Spell(order.Key)) {
+			// The quotes keep a short id from matching part of another value.
+			if row.Outcome == provider.Unreadable && strings.Contains(row.Detail, `"`+ID(order)+`"`) {
 				absent = row
 			}
 		}

@@ -12,10 +12,13 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -75,6 +78,8 @@ var (
 	_ provider.WebhookRegistrar = (*Adapter)(nil)
 	_ provider.Lister           = (*Adapter)(nil)
 	_ provider.BalanceReader    = (*Adapter)(nil)
+	_ provider.KeySpeller       = (*Adapter)(nil)
+	_ provider.PixFinder        = (*Adapter)(nil)
 )
 
 // New checks the configuration and reads its files. It makes no call.
@@ -135,7 +140,8 @@ func (a *Adapter) Send(ctx context.Context, order provider.Order) provider.Obser
 	if order.Kind != payment.Withdrawal {
 		return a.api.Send(ctx, order)
 	}
-	return a.api.Put(ctx, order.Key, "/v3/gn/pix/"+apipix.Spell(order.Key), a.payoutBody(order), readPayoutReply)
+	path := "/v3/gn/pix/" + url.PathEscape(apipix.ID(order))
+	return a.api.Put(ctx, order.Key, path, a.payoutBody(order), payoutReader(order))
 }
 
 // Lookup implements provider.Adapter.
@@ -143,7 +149,21 @@ func (a *Adapter) Lookup(ctx context.Context, order provider.Order) provider.Obs
 	if order.Kind != payment.Withdrawal {
 		return a.api.Lookup(ctx, order)
 	}
-	return a.api.Get(ctx, order.Key, "/v2/gn/pix/enviados/id-envio/"+apipix.Spell(order.Key), readPayoutReply)
+	path := "/v2/gn/pix/enviados/id-envio/" + url.PathEscape(apipix.ID(order))
+	return a.api.Get(ctx, order.Key, path, payoutReader(order))
+}
+
+// Spellings implements provider.KeySpeller. A payout's idEnvio follows the same rule as a refund's id.
+func (a *Adapter) Spellings(kind payment.Kind, id string, key uuid.UUID) []string {
+	if kind != payment.Withdrawal && kind != payment.Refund {
+		return nil
+	}
+	return apipix.Spellings(id, key)
+}
+
+// FindPix implements provider.PixFinder.
+func (a *Adapter) FindPix(ctx context.Context, id pix.EndToEndID) []provider.Observation {
+	return a.api.FindPix(ctx, id)
 }
 
 // List implements provider.Lister. A failure of one of Efí's two lists does not hide the other's rows.

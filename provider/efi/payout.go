@@ -65,15 +65,17 @@ var payoutStates = map[string]provider.State{
 	"NAO_REALIZADO":    provider.Failed,
 }
 
-// readPayoutReply leaves it to the list to report a return that cannot be read.
-func readPayoutReply(body []byte) (provider.Observation, error) {
-	found, _, err := readPayout(body)
-	return found, err
+// payoutReader leaves it to the list to report a return that cannot be read.
+func payoutReader(order provider.Order) apipix.Reader {
+	return func(body []byte) (provider.Observation, error) {
+		found, _, err := readPayout(body, apipix.OnlyKeyOf(order))
+		return found, err
+	}
 }
 
 // readPayoutItem translates a list's row or a webhook's item.
 func readPayoutItem(item []byte) []provider.Observation {
-	found, unreadable, err := readPayout(item)
+	found, unreadable, err := readPayout(item, apipix.KeyOf)
 	if err != nil {
 		return []provider.Observation{wire.Unreadable(found.Key, item, err)}
 	}
@@ -84,10 +86,12 @@ func readPayoutItem(item []byte) []provider.Observation {
 	return append([]provider.Observation{found}, unreadable...)
 }
 
-func readPayout(item []byte) (found provider.Observation, unreadable []provider.Observation, err error) {
+func readPayout(
+	item []byte, keyOf apipix.KeyReader,
+) (found provider.Observation, unreadable []provider.Observation, err error) {
 	var held payout
 	err = json.Unmarshal(item, &held)
-	found = provider.Observation{Outcome: provider.Found, Key: apipix.KeyOf(cmp.Or(held.SendID, held.Extras.SendID))}
+	found = provider.Observation{Outcome: provider.Found, Key: keyOf(cmp.Or(held.SendID, held.Extras.SendID))}
 	state, known := payoutStates[held.Status]
 	if !known {
 		return found, nil, errors.Join(err, apipix.ErrUnknownStatus)

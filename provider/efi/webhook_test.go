@@ -53,7 +53,7 @@ func TestWebhookBySecret(t *testing.T) {
 func TestWebhookTranslation(t *testing.T) {
 	type observations = []provider.Observation
 	credited := provider.Observation{Outcome: provider.Found, Key: key, Movements: []provider.Movement{
-		{EndToEndID: "E1", Direction: payment.In, Amount: 100, Payer: "12ABC34501DE35"},
+		{EndToEndID: "E1", Direction: payment.In, Amount: 100, Payer: "12ABC34501DE35", ChargeID: id},
 	}}
 	unreadable := provider.Observation{Outcome: provider.Unreadable, Key: key}
 	edited := func(item, from, to string) string { return strings.Replace(item, from, to, 1) }

@@ -10,6 +10,7 @@ import (
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/wire"
 )
 
 const (
@@ -42,7 +43,7 @@ type orderBody struct {
 }
 
 func bodyOf(order provider.Order) orderBody {
-	body := orderBody{ExternalID: order.Key.String(), Amount: order.Amount}
+	body := orderBody{ExternalID: wire.KeyText(order), Amount: order.Amount}
 	if order.Kind == payment.Refund {
 		body.EndToEndID = order.Original
 		return body

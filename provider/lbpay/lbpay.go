@@ -12,8 +12,12 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/http"
+	"net/url"
 	"strings"
 
+	"github.com/google/uuid"
+
+	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/provider/wire"
@@ -63,6 +67,7 @@ var (
 	_ provider.WebhookReader    = (*Adapter)(nil)
 	_ provider.WebhookRegistrar = (*Adapter)(nil)
 	_ provider.BalanceReader    = (*Adapter)(nil)
+	_ provider.KeySpeller       = (*Adapter)(nil)
 )
 
 // New checks the configuration. It makes no call.
@@ -123,8 +128,13 @@ func (a *Adapter) Send(ctx context.Context, order provider.Order) provider.Obser
 
 // Lookup implements provider.Adapter.
 func (a *Adapter) Lookup(ctx context.Context, order provider.Order) provider.Observation {
-	request := wire.Request{Method: http.MethodGet, Path: routes[order.Kind].lookup + order.Key.String()}
+	request := wire.Request{Method: http.MethodGet, Path: routes[order.Kind].lookup + url.PathEscape(wire.KeyText(order))}
 	return a.call(ctx, order, request, lookupRefusals)
+}
+
+// Spellings implements provider.KeySpeller. An externalId is any text of up to 100 characters.
+func (a *Adapter) Spellings(kind payment.Kind, id string, key uuid.UUID) []string {
+	return wire.TextSpellings(kind, id, key)
 }
 
 func (a *Adapter) call(

@@ -19,12 +19,12 @@ func readReply(order provider.Order, reply wire.Reply) provider.Observation {
 	// A field of the wrong type fails the decoding, but leaves the others read.
 	err := json.Unmarshal(reply.Body, &held)
 	state, known := held.state(order.Kind)
-	if !known || held.key() != order.Key {
+	if !known || held.ExternalID != wire.KeyText(order) {
 		return reply.Observe(provider.Unclear, "")
 	}
 	var found provider.Observation
 	if err == nil {
-		found, err = held.observe(order.Kind, state)
+		found, err = held.observe(order.Key, order.Kind, state)
 	}
 	if err != nil {
 		return wire.Unreadable(order.Key, []byte(reply.Detail()), err)
@@ -51,7 +51,8 @@ func (r record) state(kind payment.Kind) (provider.State, bool) {
 	return state, known
 }
 
-func (r record) observe(kind payment.Kind, state provider.State) (provider.Observation, error) {
+// observe reads the record as that of the order under key, which is uuid.Nil if it is not ours.
+func (r record) observe(key uuid.UUID, kind payment.Kind, state provider.State) (provider.Observation, error) {
 	// LB Pay answers a reused externalId with the first result, whatever that was.
 	if own := r.kind(); own != "" && own != kind {
 		return provider.Observation{}, fmt.Errorf("the record is a %s, not a %s", own, kind)
@@ -60,7 +61,7 @@ func (r record) observe(kind payment.Kind, state provider.State) (provider.Obser
 	if err != nil {
 		return provider.Observation{}, err
 	}
-	found := provider.Observation{Outcome: provider.Found, Key: r.key(), Code: wire.Code(r.ErrorCode)}
+	found := provider.Observation{Outcome: provider.Found, Key: key, Code: wire.Code(r.ErrorCode)}
 	held := provider.Record{Kind: kind, State: state, At: moved.At}
 	switch {
 	case kind != payment.Deposit:
@@ -88,6 +89,7 @@ func (r record) movement(kind payment.Kind) (moved provider.Movement, err error)
 	moved = provider.Movement{Direction: payment.Out, At: wire.Time(r.PaidAt)}
 	if kind == payment.Deposit {
 		moved.Direction, moved.Payer = payment.In, wire.Payer(r.Debtor.TaxID)
+		moved.ChargeID = wire.Text(r.ExternalID)
 	}
 	if r.Amount != nil {
 		if moved.Amount = pix.Amount(*r.Amount); moved.Amount <= 0 || moved.Amount > pix.MaxAmount {

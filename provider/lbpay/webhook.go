@@ -73,7 +73,7 @@ func readEvent(name string, item json.RawMessage, body []byte) provider.Observat
 	}
 	var found provider.Observation
 	if err == nil {
-		found, err = held.observe(event.kind, event.state)
+		found, err = held.observe(held.key(), event.kind, event.state)
 	}
 	if err != nil {
 		return wire.Unreadable(held.key(), body, err)

@@ -44,17 +44,21 @@ func TestWebhookNeedsItsCredentials(t *testing.T) {
 func TestWebhookTranslation(t *testing.T) {
 	type observations = []provider.Observation
 	paidAt := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	credit := []provider.Movement{{EndToEndID: "E1", Direction: payment.In, Amount: 1999, Payer: "52998224725", At: paidAt}}
+	credit := func(chargeID string) []provider.Movement {
+		return []provider.Movement{
+			{EndToEndID: "E1", Direction: payment.In, Amount: 1999, Payer: "52998224725", ChargeID: chargeID, At: paidAt},
+		}
+	}
 	unreadable := observations{{Outcome: provider.Unreadable, Key: key}}
 	edited := func(from, to string) string { return strings.Replace(chargePaid, from, to, 1) }
 	adapter := mustNew(t, config("http://127.0.0.1:1"))
 	for body, want := range map[string]observations{
 		chargePaid: {{
-			Outcome: provider.Found, Key: key, Movements: credit,
+			Outcome: provider.Found, Key: key, Movements: credit(keyText),
 			Record: &provider.Record{Kind: payment.Deposit, State: provider.Paid, At: paidAt},
 		}},
-		edited(keyText, "order-7"):                {{Outcome: provider.Found, Movements: credit}},
-		edited(keyText, strings.ToUpper(keyText)): {{Outcome: provider.Found, Movements: credit}},
+		edited(keyText, "order-7"):                {{Outcome: provider.Found, Movements: credit("order-7")}},
+		edited(keyText, strings.ToUpper(keyText)): {{Outcome: provider.Found, Movements: credit(strings.ToUpper(keyText))}},
 		`{"pixWithdrawFailed":{"externalId":"` + keyText + `","status":"failed","amount":5,"errorCode":"AC03"}}`: {{
 			Outcome: provider.Found, Key: key, Code: "AC03",
 			Record: &provider.Record{Kind: payment.Withdrawal, State: provider.Failed, Amount: 5},

@@ -44,6 +44,8 @@ type bench struct {
 	serving atomic.Int64
 	// oddReply, if set, replaces the reply to each request, once the request has run.
 	oddReply atomic.Pointer[http.HandlerFunc]
+	// spellings has, by its Key, the Spelling of each order that has one.
+	spellings sync.Map
 
 	mu         sync.Mutex
 	problems   []string

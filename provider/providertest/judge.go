@@ -41,6 +41,14 @@ func keyOf(spelling string) uuid.UUID {
 }
 
 func (b *bench) history(kind payment.Kind, key uuid.UUID) []books.Record {
+	if spelling, spelled := b.spellings.Load(key); spelled {
+		return b.books.History(bookKinds[kind], spelling.(string))
+	}
+	return b.ownHistory(kind, key)
+}
+
+// ownHistory is every record under either of the ways in which an adapter may spell a key.
+func (b *bench) ownHistory(kind payment.Kind, key uuid.UUID) []books.Record {
 	return slices.Concat(
 		b.books.History(bookKinds[kind], key.String()),
 		b.books.History(bookKinds[kind], strings.ReplaceAll(key.String(), "-", "")),
@@ -178,6 +186,8 @@ func (b *bench) movementProblem(key uuid.UUID, claimed provider.Movement) string
 		return fmt.Sprintf("its original is %q", moved.Original)
 	case moved.Type == books.PixReceived && key != keyOf(moved.Key):
 		return fmt.Sprintf("it paid the charge %q, not %s", moved.Key, key)
+	case moved.Type == books.PixReceived && claimed.ChargeID != moved.Key && (claimed.ChargeID != "" || b.movesIn()):
+		return fmt.Sprintf("the id of its charge is %q", moved.Key)
 	case moved.Type == books.PixSent && keyOf(moved.Key) != uuid.Nil:
 		return "that payout has a key, and belongs in a Record under it"
 	case claimed.Payer != "" && moved.Type == books.PixReceived && string(claimed.Payer) != moved.Payer:

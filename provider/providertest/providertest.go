@@ -25,7 +25,7 @@ type Subject struct {
 	New func(url string) (provider.Adapter, error)
 	// Start, if set, replaces sandbox.New, for a provider that has no dialect. It is simplest to
 	// embed a *sandbox.Sandbox and translate in ServeHTTP. The books must hold each key as the
-	// UUID in lower case, with or without its hyphens.
+	// UUID in lower case, with or without its hyphens, and an order's Spelling as it is.
 	Start func(sandbox.Options) (Provider, error)
 }
 
@@ -67,5 +67,5 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(sendScenarios(), readScenarios(), webhookScenarios())
+	return slices.Concat(sendScenarios(), readScenarios(), webhookScenarios(), movingInScenarios())
 }

@@ -30,6 +30,22 @@ type flawed struct {
 	page         func(number int, page []observation, err error) (_ []observation, _ error, more bool)
 	balance      func(pix.Amount, error) (pix.Amount, error)
 	traits       func(*provider.Traits)
+	findPix      func([]observation) []observation
+	spellings    func(id string) []string
+}
+
+func (f flawed) FindPix(ctx context.Context, id pix.EndToEndID) []observation {
+	if f.findPix == nil {
+		return f.Adapter.FindPix(ctx, id)
+	}
+	return f.findPix(f.Adapter.FindPix(ctx, id))
+}
+
+func (f flawed) Spellings(kind payment.Kind, id string, key uuid.UUID) []string {
+	if f.spellings == nil {
+		return f.Adapter.Spellings(kind, id, key)
+	}
+	return f.spellings(id)
 }
 
 func (f flawed) Traits() provider.Traits {
@@ -191,6 +207,20 @@ var wrongAdapters = []struct {
 		traits: func(traits *provider.Traits) { traits.ChecksPayee = true },
 		send:   ordering(func(o *order) { o.TaxID = "" }),
 	}, "traits", "whose key it must be"},
+	{"looks up its own key for a spelling", flawed{lookup: ordering(func(o *order) { o.Spelling = "" })},
+		"moving_in/withdrawal/lookup", "of a key that is paid"},
+	{"offers a spelling that it cannot look up", flawed{spellings: func(id string) []string { return []string{id} }},
+		"moving_in/withdrawal/lookup", "so its payment would wait"},
+	{"leaves out a charge's id", flawed{webhook: hearing(func(m *provider.Movement) { m.ChargeID = "" })},
+		"moving_in/foreign_charge", "the id of its charge"},
+	{"finds a Pix without its returns", flawed{findPix: func(seen []observation) []observation { return seen[:1] }},
+		"find_pix/each_sort", "the Pix and its returns are"},
+	{"takes any error for an unknown Pix", flawed{findPix: func(seen []observation) []observation {
+		if seen[0].Outcome == provider.Unclear {
+			seen[0].Outcome = provider.NoSuchKey
+		}
+		return seen
+	}}, "find_pix/503_before", "FindPix said NoSuchKey"},
 }
 
 func subjectOf(flaws flawed) Subject {

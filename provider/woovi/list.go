@@ -16,6 +16,7 @@ import (
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/provider/wire"
 )
 
 // lookBack is how long before its money moved we search for a payment's or a refund's key.
@@ -33,20 +34,36 @@ type statement struct {
 // List implements provider.Lister. Woovi lists a return under its own date.
 func (a *Adapter) List(ctx context.Context, window provider.Window) iter.Seq2[[]provider.Observation, error] {
 	return func(yield func([]provider.Observation, error) bool) {
-		s := statement{
-			adapter: a, window: window, yield: yield,
-			payouts: map[pix.EndToEndID]provider.Observation{}, returns: map[pix.EndToEndID]provider.Observation{},
+		transactions := listing{collection: "transaction", from: window.From, to: window.To}
+		if window.OnlyReturned {
+			transactions.filter = url.Values{"type": {typeRefund}}
 		}
-		// Transactions come first, so that no payout in them is newer than the list of payments.
-		for _, step := range []func(context.Context) error{s.readTransactions, s.readPayments, s.readRefunds, s.flush} {
-			if err := step(ctx); err != nil {
-				if !errors.Is(err, errStopped) {
-					yield(nil, err)
-				}
-				return
-			}
+		if err := a.newStatement(window, yield).read(ctx, transactions); err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
 		}
 	}
+}
+
+func (a *Adapter) newStatement(window provider.Window, yield func([]provider.Observation, error) bool) *statement {
+	return &statement{
+		adapter: a, window: window, yield: yield,
+		payouts: map[pix.EndToEndID]provider.Observation{}, returns: map[pix.EndToEndID]provider.Observation{},
+	}
+}
+
+// read yields the listed transactions, each under its key if it has one.
+func (s *statement) read(ctx context.Context, transactions listing) error {
+	// Transactions come first, so that no payout in them is newer than the list of payments.
+	if err := s.readTransactions(ctx, transactions); err != nil {
+		return err
+	}
+	if err := s.readPayments(ctx); err != nil {
+		return err
+	}
+	if err := s.readRefunds(ctx); err != nil {
+		return err
+	}
+	return s.flush()
 }
 
 // each yields, a page at a time, what read makes of each row.
@@ -70,11 +87,7 @@ func (s *statement) each(ctx context.Context, query listing, read func(json.RawM
 	return nil
 }
 
-func (s *statement) readTransactions(ctx context.Context) error {
-	query := listing{collection: "transaction", from: s.window.From, to: s.window.To}
-	if s.window.OnlyReturned {
-		query.filter = url.Values{"type": {typeRefund}}
-	}
+func (s *statement) readTransactions(ctx context.Context, query listing) error {
 	return s.each(ctx, query, func(row json.RawMessage) ([]provider.Observation, error) {
 		line, err := decode[transaction](row)
 		var found provider.Observation
@@ -170,6 +183,18 @@ func (s *statement) readRefunds(ctx context.Context) error {
 	query := listing{collection: "refund", from: s.window.From.Add(-lookBack)}
 	return s.each(ctx, query, func(row json.RawMessage) ([]provider.Observation, error) {
 		held, _ := decode[refund](row) // A return whose refund is unreadable is reported without a key.
+		madeAt := wire.Time(held.Time)
+		tooOld := !madeAt.IsZero() && madeAt.Before(query.from)
+		if held.ReturnID == "" && held.key() != uuid.Nil && !tooOld && s.awaitsReturnOf(held.Value) {
+			// The row need not have the return's id, and without it our refund would be listed as a stranger's.
+			var body envelope
+			if err := s.adapter.get(ctx, "/refund/"+held.CorrelationID, &body); err != nil {
+				return nil, err
+			}
+			if shown := cmp.Or(body.Refund, body.LookedUpRefund); shown.CorrelationID == held.CorrelationID {
+				held.ReturnID = shown.ReturnID
+			}
+		}
 		keyless, waiting := s.returns[pix.EndToEndID(held.ReturnID)]
 		if !waiting || held.key() == uuid.Nil {
 			return nil, nil
@@ -183,8 +208,18 @@ func (s *statement) readRefunds(ctx context.Context) error {
 	})
 }
 
+// awaitsReturnOf reports whether a return of this amount still lacks its key.
+func (s *statement) awaitsReturnOf(amount pix.Amount) bool {
+	for _, keyless := range s.returns {
+		if keyless.Movements[0].Amount == amount {
+			return true
+		}
+	}
+	return false
+}
+
 // flush yields what turned out to have no key.
-func (s *statement) flush(context.Context) error {
+func (s *statement) flush() error {
 	for _, waiting := range []map[pix.EndToEndID]provider.Observation{s.payouts, s.returns} {
 		for ids := range slices.Chunk(slices.Sorted(maps.Keys(waiting)), pageSize) {
 			found := make([]provider.Observation, len(ids))

@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/pixonce/pixonce/provider/wire"
 )
 
@@ -52,15 +50,25 @@ var errStopped = errors.New("the reader stopped")
 
 // pages yields every row at least once, or ends with an error.
 func (a *Adapter) pages(ctx context.Context, query listing) iter.Seq2[[]json.RawMessage, error] {
-	if epoch := time.Unix(0, 0); query.from.Before(epoch) {
-		query.from = epoch
-	}
+	query = query.sinceEpoch()
 	return func(yield func([]json.RawMessage, error) bool) {
 		walk := scan{adapter: a, yield: func(rows []json.RawMessage) bool { return yield(rows, nil) }}
 		if err := walk.read(ctx, query); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, fmt.Errorf("the list of %ss is incomplete: %w", query.collection, err))
 		}
 	}
+}
+
+func (a *Adapter) firstPage(ctx context.Context, query listing) (page, error) {
+	return (&scan{adapter: a}).page(ctx, query.sinceEpoch(), 0)
+}
+
+// sinceEpoch gives a window with no start one that Woovi can read.
+func (q listing) sinceEpoch() listing {
+	if epoch := time.Unix(0, 0); q.from.Before(epoch) {
+		q.from = epoch
+	}
+	return q
 }
 
 func (a *Adapter) rows(ctx context.Context, query listing) iter.Seq2[json.RawMessage, error] {
@@ -177,9 +185,9 @@ type pageInfo struct {
 	Errors      []json.RawMessage `json:"errors"`
 }
 
-// mentions reports whether the key is a correlationID anywhere in a row, whatever the row's shape.
-func mentions(row []byte, key uuid.UUID) bool {
-	quoted := []byte(`"` + key.String() + `"`)
+// mentions reports whether the id is a correlationID anywhere in a row, whatever the row's shape.
+func mentions(row []byte, id string) bool {
+	quoted := []byte(`"` + id + `"`)
 	for before, rest, found := bytes.Cut(row, quoted); found; before, rest, found = bytes.Cut(rest, quoted) {
 		if bytes.HasSuffix(bytes.TrimRight(before, ": \t\r\n"), []byte(`"correlationID"`)) {
 			return true

@@ -16,7 +16,7 @@ import (
 
 // entry is anything that Woovi keeps under a correlationID.
 type entry interface {
-	key() uuid.UUID
+	correlationID() string
 	// observe reads the entry as a Record, whoever's key it has.
 	observe() (provider.Observation, error)
 }
@@ -71,6 +71,8 @@ var payoutStates = map[string]provider.State{
 	"REJECTED":  provider.Failed,
 }
 
+func (p payout) correlationID() string { return p.Payment.CorrelationID }
+
 func (p payout) key() uuid.UUID { return keyOf(p.Payment.CorrelationID) }
 
 func (p payout) observe() (provider.Observation, error) {
@@ -121,6 +123,8 @@ var chargeStates = map[string]provider.State{
 	"EXPIRED":   provider.Expired,
 }
 
+func (c charge) correlationID() string { return c.CorrelationID }
+
 func (c charge) key() uuid.UUID { return keyOf(c.CorrelationID) }
 
 func (c charge) observe() (provider.Observation, error) {
@@ -137,7 +141,7 @@ type refund struct {
 	Status        string     `json:"status"`
 	Value         pix.Amount `json:"value"`
 	Time          string     `json:"time"`
-	// ReturnID is the return's own id. Only a lookup is documented to have it.
+	// ReturnID is the return's own id. Woovi's examples have it, and its schema does not.
 	ReturnID string `json:"returnIdentification"`
 }
 
@@ -151,6 +155,8 @@ var refundStates = map[string]provider.State{
 	"NOT_ACCOMPLISHED": provider.Failed,
 	"REJECTED":         provider.Failed,
 }
+
+func (r refund) correlationID() string { return r.CorrelationID }
 
 func (r refund) key() uuid.UUID { return keyOf(r.CorrelationID) }
 

@@ -23,7 +23,7 @@ var aliasTypes = map[pix.KeyType]string{
 
 // Send implements provider.Adapter.
 func (a *Adapter) Send(ctx context.Context, order provider.Order) provider.Observation {
-	body := map[string]any{"correlationID": order.Key.String(), "value": order.Amount}
+	body := map[string]any{"correlationID": wire.KeyText(order), "value": order.Amount}
 	if order.Description != "" {
 		body["comment"] = order.Description
 	}
@@ -69,7 +69,7 @@ func (a *Adapter) pay(ctx context.Context, order provider.Order, body any) provi
 		(draft.PixKey != "" && draft.PixKey != order.PixKey.Value) {
 		return created
 	}
-	approved := a.write(ctx, order, "/payment/approve", map[string]string{"correlationID": order.Key.String()})
+	approved := a.write(ctx, order, "/payment/approve", map[string]string{"correlationID": wire.KeyText(order)})
 	switch approved.Outcome {
 	case provider.Found, provider.NoBalance, provider.Unavailable:
 	default:

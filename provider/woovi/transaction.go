@@ -97,6 +97,7 @@ func (t transaction) observe(direction payment.Direction, original string) (prov
 	}
 	if t.Type == typePayment && direction == payment.In {
 		found.Key = t.key()
+		movement.ChargeID = wire.Text(t.Charge.CorrelationID)
 		// The bank's own word on the payer comes before Woovi's customer record.
 		movement.Payer = cmp.Or(wire.Payer(t.DebitParty.Holder.TaxID.TaxID), wire.Payer(t.Payer.TaxID.TaxID))
 	}

@@ -9,55 +9,73 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/pixonce/pixonce/provider/wire"
 )
 
-// answersAsUnknown spares a lookup a list of more than one page, which on a busy account can grow
-// faster than it is read. In four calls, it reports whether the error that a key got is Woovi's
-// answer to an unknown one: a key made up now gets the same error, a listed key is found, and then
-// ours gets the error again. False proves nothing.
-func (a *Adapter) answersAsUnknown(ctx context.Context, key uuid.UUID, answer wire.Reply, query listing) (bool, error) {
-	first, err := (&scan{adapter: a}).page(ctx, query, 0)
-	if err != nil || !first.more || len(first.rows) == 0 ||
-		slices.ContainsFunc(first.rows, func(row json.RawMessage) bool { return mentions(row, key) }) {
-		return false, err
-	}
-	if query.collection == "refund" && descendsPast(first.rows[len(first.rows)/2:], query.from) {
-		return false, nil // The list is long, but not the part that matters.
-	}
-	// The last row is the likeliest to have reached a lookup that lags behind the list.
-	listed, unknown := correlationOf(first.rows[len(first.rows)-1]), gistOf(answer, key.String())
-	if listed == "" || unknown.text == "" {
+// comparison tests whether the error that an id got is Woovi's answer to an unknown one. It spares a
+// lookup a list of more than one page, which on a busy account can grow faster than it is read.
+type comparison struct {
+	collection string
+	// asked is the id that got the error in answer.
+	asked  string
+	answer wire.Reply
+	// madeUp is an id that nothing has, and listed is one that the collection's list has just shown.
+	madeUp, listed string
+}
+
+// provesUnknown makes three calls. The made-up id must get the same error, the listed id must be
+// found, which shows that lookups work, and the asked id must then get its error again. False proves nothing.
+func (a *Adapter) provesUnknown(ctx context.Context, c comparison) (bool, error) {
+	if c.listed == "" || errorText(c.answer) == "" {
 		return false, nil
 	}
+	sameError := func(reply wire.Reply) bool {
+		// An error may quote the id that it is about.
+		text := strings.ReplaceAll(errorText(reply), c.madeUp, c.asked)
+		return reply.Status == c.answer.Status && text == errorText(c.answer)
+	}
+	found := func(reply wire.Reply) bool { return reply.Status == http.StatusOK && errorText(reply) == "" }
 	for _, control := range []struct {
-		id   string
-		want gist
-	}{{uuid.NewString(), unknown}, {listed, gist{status: http.StatusOK}}, {key.String(), unknown}} {
-		reply, err := a.do(ctx, http.MethodGet, "/"+query.collection+"/"+url.PathEscape(control.id), nil)
+		id    string
+		holds func(wire.Reply) bool
+	}{{c.madeUp, sameError}, {c.listed, found}, {c.asked, sameError}} {
+		reply, err := a.ask(ctx, c.collection, control.id)
 		switch {
 		case err != nil:
 			return false, err
 		case turnedAway(reply.Status):
 			return false, statusError{reply.Err(), reply.Status}
-		case gistOf(reply, control.id) != control.want:
+		case !control.holds(reply):
 			return false, nil
 		}
 	}
 	return true, nil
 }
 
-// gist is an answer's status and error, less the id that was asked for.
-type gist struct {
-	status int
-	text   string
+// ask looks up one entry of a collection.
+func (a *Adapter) ask(ctx context.Context, collection, id string) (wire.Reply, error) {
+	return a.do(ctx, http.MethodGet, "/"+collection+"/"+url.PathEscape(id), nil)
 }
 
-func gistOf(reply wire.Reply, id string) gist {
+// mayMeanUnknown reports whether a lookup's status is one that an unknown id could get.
+func mayMeanUnknown(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusNotFound
+}
+
+func errorText(reply wire.Reply) string {
 	body, _ := decode[errorBody](reply.Body)
-	return gist{reply.Status, strings.ReplaceAll(body.Error+body.Code, id, "")}
+	return body.Error + body.Code
+}
+
+// lastID gives the id of the last row that has one. In a list that runs newest first, that row is the
+// likeliest to have reached a lookup that lags behind the list.
+func lastID(rows []json.RawMessage, idOf func(json.RawMessage) string) string {
+	for _, row := range slices.Backward(rows) {
+		if id := idOf(row); id != "" {
+			return id
+		}
+	}
+	return ""
 }
 
 // correlationOf gives a listed entry's correlationID, whoever made it.

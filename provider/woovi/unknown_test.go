@@ -36,7 +36,7 @@ func TestLookupOnABusyAccount(t *testing.T) {
 			lists bool
 		}{
 			"a lost request":             {key: lost, fault: sound, want: provider.NoSuchKey},
-			"a bare key after a restore": {key: lost, bare: true, fault: sound, want: provider.NoSuchKey, lists: true},
+			"a bare key after a restore": {key: lost, bare: true, fault: sound, want: provider.NoSuchKey},
 			"every lookup fails alike":   {key: keyText, fault: func(string, int64) string { return "Erro" }, want: provider.Found, lists: true},
 			"only our key fails": {key: keyText, want: provider.Found, lists: true, fault: func(id string, _ int64) string {
 				return map[string]string{keyText: "Erro"}[id]

@@ -80,6 +80,8 @@ var (
 	_ provider.WebhookRegistrar = (*Adapter)(nil)
 	_ provider.Lister           = (*Adapter)(nil)
 	_ provider.BalanceReader    = (*Adapter)(nil)
+	_ provider.KeySpeller       = (*Adapter)(nil)
+	_ provider.PixFinder        = (*Adapter)(nil)
 )
 
 // New checks the configuration. It makes no call.
