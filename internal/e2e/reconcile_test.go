@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
@@ -39,6 +41,7 @@ func TestReconcileBesideAServer(t *testing.T) {
 	deposit := g.create("deposits", payment.DepositRequest{ExternalID: "d", Amount: 100})
 	eventually(t, "the charge", func() bool { return g.operation("d").BRCode != "" })
 	b.control("charges/"+deposit.ProviderKey.String()+"/pay", `{"amount": 1}`)
+	g.run("reconcile", "--dry-run").exits(1, "DRY RUN", "other amount")
 	g.run("reconcile").exits(1, "other amount", "R$ 0,01 in, not R$ 1,00", "main: ")
 	g.run("reconcile", "--csv", "--provider", "main").exits(1, ";difference;other_amount;in;0,01;1;1,00;")
 	var printed struct{ Reports []reconcile.Report }
@@ -61,6 +64,42 @@ func TestReconcileBesideAServer(t *testing.T) {
 	reader.must("GET", "/v1/reconciliations?limit=1", nil, &page)
 	if newest.Complete || newest.Problems[0].Detail == "" || one.Problems[0].Detail != "" || page.Data[0].Problems[0].Detail != "" {
 		t.Errorf("an admin sees %+v, and a reader %+v and %+v", newest.Problems, one.Problems, page.Data[0].Problems)
+	}
+}
+
+func TestADryRunBeforeTheFirstServe(t *testing.T) {
+	t.Parallel()
+	for name, database := range map[string]func(*testing.T) string{
+		"sqlite":   func(*testing.T) string { return "pixonce.db" },
+		"postgres": func(t *testing.T) string { return pgtest.URL(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b, dir := startBank(t, "efi"), t.TempDir()
+			writeFile(t, filepath.Join(dir, "pixonce.toml"), fmt.Sprintf("database = %q\n%s", database(t), b.table()))
+			b.control("pix", `{"amount": 1100}`)
+			from := time.Now().AddDate(0, 0, -2).Format(time.DateOnly)
+			reconciling := func(flags ...string) result {
+				return run(t, dir, append([]string{"reconcile", "--from", from}, flags...)...)
+			}
+
+			reconciling("--dry-run").exits(1, "empty books", "DRY RUN", "R$ 11,00 in", "would open unmatched_pix")
+			reconciling("--dry-run", "--csv").exits(1, "empty books", ";dry_run;", ";would open")
+			if files, _ := os.ReadDir(dir); len(files) != 1 {
+				t.Errorf("the dry run left %v", files)
+			}
+
+			run(t, dir, "key", "create", "--name", "test", "--role", "admin").exits(0) // makes the database
+			var dry, booked struct{ Reports []reconcile.Report }
+			reconciling("--dry-run", "--json").exits(1).decode(&dry)
+			reconciling("--dry-run").exits(1, "would open unmatched_pix")
+			reconciling("--json").exits(1).decode(&booked)
+			foreseen, found := dry.Reports[0], booked.Reports[0]
+			if !foreseen.DryRun || !foreseen.Differences[0].WouldOpen || found.DryRun || found.ID != 1 || !found.Balance.Baseline ||
+				foreseen.Differences[0].CaseID != found.Differences[0].CaseID {
+				t.Errorf("the dry run gave %+v, and the real one %+v", foreseen, found)
+			}
+		})
 	}
 }
 

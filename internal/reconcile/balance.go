@@ -69,7 +69,7 @@ func (r *run) read(ctx context.Context, reader provider.BalanceReader, compared 
 	if reading.Earlier, err = r.store.NetBefore(ctx, r.account.Seq, r.mark.Since); err != nil {
 		return nil, err
 	}
-	if err := r.Engine.Do(ctx, reading); err != nil {
+	if err := r.doAll(ctx, []core.Command{reading}); err != nil {
 		return nil, err
 	}
 	r.report.Balance = &Balance{Amount: reading.Balance, Drift: reading.Drift, Baseline: reading.Before.ReadAt == 0}

@@ -32,11 +32,18 @@ func csvRows(r *Report) (rows [][]string) {
 	}
 	list := func(row string, findings []Finding, count int) {
 		for _, f := range findings {
-			add(row, f, 1, "")
+			if f.WouldOpen {
+				add(row, f, 1, "would open")
+			} else {
+				add(row, f, 1, "")
+			}
 		}
 		if count > len(findings) {
 			add(row, Finding{}, int64(count-len(findings)), "more, not listed")
 		}
+	}
+	if r.DryRun {
+		add("dry_run", Finding{}, 1, dryRunNotice)
 	}
 	for _, p := range r.Problems {
 		add("incomplete", Finding{}, 1, p.Message)

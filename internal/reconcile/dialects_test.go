@@ -21,6 +21,12 @@ import (
 // overHTTP is a world whose provider is the sandbox, through a real adapter. It sends no webhook.
 // The hook sees each request first.
 func overHTTP(t *testing.T, dialect string, clock func() time.Time, hook func(*http.Request)) (*world, *sandbox.Sandbox) {
+	w, box, adapter := prepareHTTP(t, dialect, clock, hook)
+	return w.startWith(sqlite(t), adapter), box
+}
+
+// prepareHTTP is overHTTP before there is a gateway.
+func prepareHTTP(t *testing.T, dialect string, clock func() time.Time, hook func(*http.Request)) (*world, *sandbox.Sandbox, provider.Adapter) {
 	t.Parallel()
 	w := &world{t: t, ctx: t.Context()}
 	if clock == nil {
@@ -48,7 +54,7 @@ func overHTTP(t *testing.T, dialect string, clock func() time.Time, hook func(*h
 		adapter = must(woovi.New(woovi.Config{URL: server.URL, AppID: word, AccountID: word, WebhookSecret: word}))
 	}
 	w.books = box.Books()
-	return w.startWith(sqlite(t), adapter), box
+	return w, box, adapter
 }
 
 // payLatest pays the newest charge, however the dialect spells its key.

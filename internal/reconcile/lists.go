@@ -150,7 +150,7 @@ func (r *run) book(ctx context.Context, page []provider.Observation) error {
 		return nil
 	}
 	command := &core.Observe{Provider: r.policy.Name, Source: payment.FromReconciliation, Observations: page}
-	if err := r.Engine.Do(ctx, command); err != nil {
+	if err := r.doAll(ctx, []core.Command{command}); err != nil {
 		return err
 	}
 	if err := r.collectRepairs(ctx, command.Events); err != nil {

@@ -151,7 +151,7 @@ func (r *run) doAll(ctx context.Context, commands []core.Command) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	refusals, err := r.Engine.DoAll(ctx, commands)
+	refusals, err := r.store.DoAll(ctx, commands)
 	if err != nil {
 		return err
 	}

@@ -11,22 +11,31 @@ import (
 // printedRepairs keeps a long list of repairs from pushing the differences off a terminal.
 const printedRepairs = 20
 
+const dryRunNotice = "Nothing was booked, and no case was opened. This is what a real run would do."
+
 // Text gives the report as people read it.
 func (r *Report) Text() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	repaired := "Repaired"
+	if r.DryRun {
+		repaired = "Would repair"
+		fmt.Fprintln(w, "DRY RUN.", dryRunNotice)
+	}
 	fmt.Fprintf(w, "Provider %s, %s to %s (Brasília): %d rows listed, %d keys looked up\n\n", r.Provider, moment(r.From), moment(r.To), r.Listed, r.LookedUp)
-	fmt.Fprintln(w, "DAY\tMONEY IN\tMONEY OUT\tREPAIRED\tDIFFERENCES")
+	fmt.Fprintf(w, "DAY\tMONEY IN\tMONEY OUT\t%s\tDIFFERENCES\n", strings.ToUpper(repaired))
 	for _, day := range r.Days {
 		fmt.Fprintf(w, "%s\t%s (%d)\t%s (%d)\t%d\t%d\n", day.Date, day.In, day.InCount, day.Out, day.OutCount, day.Repairs, day.Differences)
 	}
-	writeFindings(w, "Repaired", "EVENT", r.Repairs[:min(len(r.Repairs), printedRepairs)], r.RepairCount)
+	writeFindings(w, repaired, "EVENT", r.Repairs[:min(len(r.Repairs), printedRepairs)], r.RepairCount)
 	writeFindings(w, "Differences", "CASE", r.Differences, r.DifferenceCount)
 
 	fmt.Fprintln(w)
 	switch b := r.Balance; {
 	case b == nil:
 		fmt.Fprintln(w, "The balance was not compared.")
+	case b.Baseline && r.DryRun:
+		fmt.Fprintf(w, "The balance is %s. Drift will be counted from the first real run.\n", b.Amount)
 	case b.Baseline:
 		fmt.Fprintf(w, "The balance is %s. Drift is counted from this first reading.\n", b.Amount)
 	case b.Drift == 0:
@@ -40,9 +49,12 @@ func (r *Report) Text() string {
 			fmt.Fprintf(w, "  %q\n", p.Detail) // quoted, as it is the provider's text
 		}
 	}
-	if r.Clean() {
+	switch {
+	case r.DryRun:
+		fmt.Fprintf(w, "This was a dry run. Differences that would be open: %d.\n", r.DifferenceCount)
+	case r.Clean():
 		fmt.Fprintln(w, "Complete, and no difference is open.")
-	} else if r.DifferenceCount > 0 {
+	case r.DifferenceCount > 0:
 		fmt.Fprintf(w, "Open differences: %d. Each shows again until its case is resolved.\n", r.DifferenceCount)
 	}
 	_ = w.Flush() // a Builder takes every write
@@ -59,7 +71,11 @@ func writeFindings(w io.Writer, title, lastColumn string, findings []Finding, co
 		if f.Expected != 0 {
 			amount += ", not " + f.Expected.String()
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.Date, causeWords[f.Cause], amount, cmp.Or(f.EndToEndID, "-"), cmp.Or(f.ExternalID, "-"), cmp.Or(f.CaseID, string(f.Event)))
+		outcome := cmp.Or(f.CaseID, string(f.Event))
+		if f.WouldOpen {
+			outcome = "would open " + string(f.CaseType)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", f.Date, causeWords[f.Cause], amount, cmp.Or(f.EndToEndID, "-"), cmp.Or(f.ExternalID, "-"), outcome)
 	}
 	if count > len(findings) {
 		fmt.Fprintf(w, "and %d more\n", count-len(findings))

@@ -50,6 +50,8 @@ type Reconciler struct {
 type Request struct {
 	Provider string
 	From, To time.Time
+	// DryRun reports what the run would do, and writes nothing. It needs no core.Bind first.
+	DryRun bool
 	// Progress, if set, is called after each page.
 	Progress func(Progress)
 }
@@ -63,7 +65,7 @@ type Progress struct {
 // run is one run against one provider.
 type run struct {
 	*Reconciler
-	store    *store.Store
+	store    books
 	policy   core.Policy
 	lister   provider.Lister // nil if the provider has no lists
 	progress func(Progress)
@@ -90,7 +92,7 @@ type run struct {
 // Run reconciles one provider now, and stores the report. What goes wrong at the provider makes the
 // report incomplete; an error means that there is no report.
 func (r *Reconciler) Run(ctx context.Context, request Request) (Report, error) {
-	run, err := r.begin(ctx, request.Provider)
+	run, err := r.begin(ctx, request)
 	if err != nil {
 		return Report{}, err
 	}
@@ -116,9 +118,9 @@ func (r *Reconciler) now() core.Time {
 	return core.TimeOf(time.Now())
 }
 
-func (r *Reconciler) begin(ctx context.Context, name string) (_ *run, err error) {
-	now := r.now()
-	run := &run{Reconciler: r, store: r.Engine.Store(), shown: bitset{}, unanswered: map[uuid.UUID]pix.Amount{}, days: map[int64]*Day{},
+func (r *Reconciler) begin(ctx context.Context, request Request) (_ *run, err error) {
+	name, now := request.Provider, r.now()
+	run := &run{Reconciler: r, shown: bitset{}, unanswered: map[uuid.UUID]pix.Amount{}, days: map[int64]*Day{},
 		report: Report{Provider: name, StartedAt: now.UTC(), Problems: []Shortfall{}, Repairs: []Finding{}, Differences: []Finding{}}}
 	for _, policy := range r.Engine.Rules().Providers {
 		if policy.Name == name {
@@ -127,6 +129,12 @@ func (r *Reconciler) begin(ctx context.Context, name string) (_ *run, err error)
 	}
 	if run.policy.Name == "" {
 		return nil, payment.Invalid("provider", "no provider named %q is configured", name)
+	}
+	run.store, run.report.DryRun = realBooks{r.Engine.Store(), r.Engine}, request.DryRun
+	if request.DryRun {
+		if run.store, err = newDryBooks(ctx, r.Engine); err != nil {
+			return nil, err
+		}
 	}
 	run.lister, _ = r.Engine.Adapter(name).(provider.Lister)
 	if run.account, err = run.readAccount(ctx); err != nil {
@@ -213,18 +221,24 @@ func (r *run) finish(ctx context.Context, failure error) (Report, error) {
 	if ctx.Err() != nil {
 		return Report{}, fmt.Errorf("the reconciliation was stopped before it could finish: %w", context.Cause(ctx))
 	}
-	if failure != nil {
+	if errors.Is(failure, errOvertaken) {
+		r.report.Balance = nil
+		r.problem("", "%v", failure)
+	} else if failure != nil {
 		r.problem(errors.Join(failure, errors.Unwrap(failure)).Error(), "the run stopped early, on an error of the database")
 	}
 	fresh, err := r.collectDifferences(ctx)
 	if err != nil {
 		return Report{}, err
 	}
+	if dry, isDry := r.store.(*dryBooks); isDry {
+		dry.markNewCases(r.report.Differences)
+	}
 	if err := r.collectDays(ctx); err != nil {
 		return Report{}, err
 	}
 	r.report.Complete, r.report.FinishedAt = r.complete(), r.now().UTC()
 	quiet := r.report.Scheduled && r.report.Complete && r.report.RepairCount == 0 && !fresh
-	r.report.ID, err = save(ctx, r.store, r.report, quiet)
+	r.report.ID, err = r.store.saveReport(ctx, r.report, quiet)
 	return r.report, err
 }

@@ -20,6 +20,7 @@ type Report struct {
 	ID              int64       `json:"id" doc:"Its number among the stored reports."`
 	Provider        string      `json:"provider" doc:"The provider's name in the configuration."`
 	Scheduled       bool        `json:"scheduled" doc:"False if someone asked for it."`
+	DryRun          bool        `json:"dryRun,omitempty" doc:"Marks what reconcile --dry-run prints. Nothing in it was done, and it is never stored."`
 	From            time.Time   `json:"from" doc:"The start of what was compared."`
 	To              time.Time   `json:"to" doc:"The end of what was compared, which is not included."`
 	StartedAt       time.Time   `json:"startedAt" doc:"When the run began."`
@@ -82,6 +83,7 @@ type Finding struct {
 	Event      payment.EventType `json:"event,omitempty" doc:"The event that reported a repair."`
 	CaseID     string            `json:"caseId,omitempty" doc:"The case whose resolution explains a difference."`
 	CaseType   payment.CaseType  `json:"caseType,omitempty" doc:"That case's type."`
+	WouldOpen  bool              `json:"wouldOpen,omitempty" doc:"In a dry run, marks a case that does not exist yet."`
 }
 
 // Cause says how our books and the provider's came apart.

@@ -52,14 +52,14 @@ func (r *Reconciler) turn(ctx context.Context, name string, every time.Duration,
 			wait, err = every, fmt.Errorf("it panicked with a %T\n%s", broke, debug.Stack())
 		}
 	}()
-	planned, err := r.begin(ctx, name)
+	planned, err := r.begin(ctx, Request{Provider: name})
 	if err != nil {
 		return wait, err
 	} else if left := planned.untilDue(every); left > 0 {
 		return left, nil
 	}
-	_, err = lease.Hold(ctx, planned.store, "reconcile/"+planned.policy.Account, leaseTerm, func(ctx context.Context) error {
-		run, err := r.begin(ctx, name)
+	_, err = lease.Hold(ctx, r.Engine.Store(), "reconcile/"+planned.policy.Account, leaseTerm, func(ctx context.Context) error {
+		run, err := r.begin(ctx, Request{Provider: name})
 		if err != nil || run.untilDue(every) > 0 {
 			return err // another node has just finished
 		}

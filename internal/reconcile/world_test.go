@@ -157,6 +157,16 @@ func (w *world) start(database string, s style) *world {
 
 // startWith also makes the first run, as a gateway does when it starts.
 func (w *world) startWith(database string, adapter provider.Adapter) *world {
+	w.open(database, adapter)
+	check(w.Do(w.ctx, core.Bind{}))
+	if first := w.run(); !first.Clean() || first.Balance == nil || !first.Balance.Baseline {
+		w.t.Fatalf("the first run: %s", first.Text())
+	}
+	return w
+}
+
+// open leaves the database as it is before the first `serve`.
+func (w *world) open(database string, adapter provider.Adapter) {
 	db := must(store.Open(w.ctx, database, store.Options{Clock: w.now}))
 	w.Engine = engine.Start(engine.Config{Store: db, Logger: quiet,
 		Providers: []engine.Provider{{Name: "main", Adapter: adapter, PollInterval: time.Millisecond, Timeout: time.Minute, FeeOut: w.fee}}})
@@ -167,12 +177,7 @@ func (w *world) startWith(database string, adapter provider.Adapter) *world {
 		w.Close()
 		check(db.Close())
 	})
-	check(w.Do(w.ctx, core.Bind{}))
 	w.reconciler = &reconcile.Reconciler{Engine: w.Engine, Clock: w.now}
-	if first := w.run(); !first.Clean() || first.Balance == nil || !first.Balance.Baseline {
-		w.t.Fatalf("the first run: %s", first.Text())
-	}
-	return w
 }
 
 func (w *world) now() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }

@@ -17,27 +17,32 @@ type Watermark struct {
 
 // Watermark gives an account's watermark. If it has none yet, its books begin at since, or with its
 // first operation if that is earlier.
-func (s *Store) Watermark(ctx context.Context, providerSeq int64, since core.Time) (mark Watermark, err error) {
-	r := read{targets: []any{&mark.Since, &mark.Through, &mark.DeepAt, &mark.ScheduledAt}, keep: func() {}}
-	load := func() error {
-		return r.collect(s.reads.QueryContext(ctx, "SELECT since, through, deep_at, scheduled_at FROM watermarks WHERE provider_seq = $1", providerSeq))
-	}
-	if err := load(); err != nil || mark.Since != 0 {
+func (s *Store) Watermark(ctx context.Context, providerSeq int64, since core.Time) (Watermark, error) {
+	mark, stored, err := s.PeekWatermark(ctx, providerSeq, since)
+	if err != nil || stored {
 		return mark, err
+	}
+	if _, err := s.change(ctx, `INSERT INTO watermarks (provider_seq, since, through, deep_at, scheduled_at) VALUES ($1, $2, $2, 0, 0)
+		ON CONFLICT (provider_seq) DO NOTHING`, providerSeq, mark.Since); err != nil {
+		return mark, err
+	}
+	mark, _, err = s.PeekWatermark(ctx, providerSeq, since) // another node's may have come first
+	return mark, err
+}
+
+// PeekWatermark gives what Watermark would, and whether that is stored already. It writes nothing.
+func (s *Store) PeekWatermark(ctx context.Context, providerSeq int64, since core.Time) (mark Watermark, stored bool, err error) {
+	r := read{targets: []any{&mark.Since, &mark.Through, &mark.DeepAt, &mark.ScheduledAt}, keep: func() { stored = true }}
+	err = r.collect(s.reads.QueryContext(ctx, "SELECT since, through, deep_at, scheduled_at FROM watermarks WHERE provider_seq = $1", providerSeq))
+	if err != nil || stored {
+		return mark, stored, err
 	}
 	// An account that is added later has its operations, if any, among the newest.
 	first, err := s.operations.one(ctx, s.reads, "WHERE seq > (SELECT last_operation FROM gateway) - $2 AND provider_seq = $1 ORDER BY seq LIMIT 1", providerSeq, 64*run)
-	if err != nil {
-		return mark, err
-	} else if first != nil {
+	if first != nil {
 		since = min(since, first.CreatedAt)
 	}
-	if _, err := s.change(ctx, `INSERT INTO watermarks (provider_seq, since, through, deep_at, scheduled_at) VALUES ($1, $2, $2, 0, 0)
-		ON CONFLICT (provider_seq) DO NOTHING`, providerSeq, since); err != nil {
-		return mark, err
-	}
-	err = load()
-	return mark, err
+	return Watermark{Since: since, Through: since}, false, err
 }
 
 // RaiseWatermark moves each of an account's times forward, and none back. Since never changes.
