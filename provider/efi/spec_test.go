@@ -38,7 +38,7 @@ func loadSpec(t *testing.T) *openapi3.T {
 }
 
 var standardRoutes = []string{
-	"PUT /cob/{txid}", "GET /cob/{txid}", "GET /pix", "PUT /webhook/{chave}",
+	"PUT /cob/{txid}", "GET /cob/{txid}", "GET /pix", "GET /pix/{e2eid}", "PUT /webhook/{chave}",
 	"PUT /pix/{e2eid}/devolucao/{id}", "GET /pix/{e2eid}/devolucao/{id}",
 }
 
@@ -87,7 +87,7 @@ func TestWireFitsTheStandard(t *testing.T) {
 	var seen sync.Map
 	r := newRig(t, func(next http.Handler) http.Handler { return validating(t, spec, &seen, next) })
 	r.playEverything(t)
-	r.list(t, false)
+	r.FindPix(t.Context(), r.list(t, false)[0].Movements[0].EndToEndID)
 	r.list(t, true)
 	for _, pattern := range standardRoutes {
 		if _, ok := seen.Load(pattern); !ok {
