@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
@@ -42,8 +43,17 @@ type Consumer struct {
 	// Name tells apart the consumers that share a database. Under a new name every event is new.
 	Name string
 	// Apply makes an event's changes, all in tx, which it must not commit or roll back. If it returns an
-	// error, nothing is kept and the event comes again. It should ignore the types that it does not know.
+	// error, nothing is kept and the event comes again. To keep balances, add each of the event's Effects,
+	// whatever its type.
 	Apply func(ctx context.Context, tx *sql.Tx, event payment.Event) error
+	// Ended, if set, is the place to release a hold. It runs before Apply, in the same tx, for the event
+	// that makes an operation SUCCEEDED, FAILED or CANCELLED, so a payout's hold and its debit change places
+	// in one commit. Do not release on a reply that says SUCCEEDED: until the event, that money could be
+	// spent again.
+	//
+	// Unlike Apply, it runs on every delivery, and must do nothing for an operation that it has ended before.
+	// After a restore, a payout's debit may have come already, under the same id and another type.
+	Ended func(ctx context.Context, tx *sql.Tx, op payment.Operation) error
 	// Logger hears of failures that will be retried. The default is slog.Default.
 	Logger *slog.Logger
 }
@@ -139,6 +149,9 @@ func (c *Consumer) consume(ctx context.Context, event payment.Event, cursor stri
 		return err
 	}
 	inserted, err := result.RowsAffected()
+	if err == nil && c.Ended != nil && endsOperation(event) {
+		err = c.Ended(ctx, tx, *event.Operation)
+	}
 	if err == nil && inserted == 1 {
 		err = c.Apply(ctx, tx, event)
 	}
@@ -150,6 +163,13 @@ func (c *Consumer) consume(ctx context.Context, event payment.Event, cursor stri
 		return err
 	}
 	return tx.Commit()
+}
+
+// endsOperation reports whether an event is its operation's last change of status. Others show a final
+// status too, such as a case's or a return's, and one that is pushed may overtake the event with the debit.
+func endsOperation(event payment.Event) bool {
+	op := event.Operation
+	return op != nil && op.Status.Final() && string(event.Type) == string(op.Kind)+"."+strings.ToLower(string(op.Status))
 }
 
 func (c *Consumer) check() error {

@@ -30,7 +30,7 @@ import (
 
 const secret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="
 
-// onBothDatabases gives a test a consumer that adds each event's amount to one balance.
+// onBothDatabases gives a test a consumer that adds each event's effects to one balance.
 func onBothDatabases(t *testing.T, test func(*testing.T, *client.Consumer)) {
 	for driver, source := range map[string]func(*testing.T) string{
 		"sqlite": func(t *testing.T) string {
@@ -55,8 +55,12 @@ func must[T any](value T, err error) T {
 }
 
 func credit(ctx context.Context, tx *sql.Tx, event payment.Event) error {
-	_, err := tx.ExecContext(ctx, `UPDATE balance SET amount = amount + $1`, event.Movement.Amount)
-	return err
+	for _, effect := range event.Effects {
+		if _, err := tx.ExecContext(ctx, `UPDATE balance SET amount = amount + $1`, effect.Amount); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func expect(t *testing.T, c *client.Consumer, balance pix.Amount, cursor string) {
@@ -71,7 +75,7 @@ func expect(t *testing.T, c *client.Consumer, balance pix.Amount, cursor string)
 
 // event n is worth one bit, so a balance shows which events were applied.
 func event(n int) payment.Event {
-	return payment.Event{ID: strconv.Itoa(n), Type: payment.DepositSucceeded, Movement: &payment.Movement{Amount: 1 << n}}
+	return payment.Event{ID: strconv.Itoa(n), Type: payment.DepositSucceeded, Effects: []payment.Effect{{Wallet: "ana", Amount: 1 << n}}}
 }
 
 // history is a feed with three events to a page. Its cursor is its name and a position.
@@ -164,6 +168,54 @@ func TestAFailureKeepsNothingOfItsEvent(t *testing.T) {
 		c.Apply = credit
 		must(0, c.CatchUp(t.Context(), feed))
 		expect(t, c, 0b111111, "a6")
+	})
+}
+
+func TestAHoldIsReleasedOnceAndNeverBeforeItsDebit(t *testing.T) {
+	payout := func(id string, kind payment.EventType, status payment.Status, change pix.Amount) payment.Event {
+		return payment.Event{ID: id, Type: kind, Operation: &payment.Operation{Kind: payment.Withdrawal, Status: status, Amount: 60},
+			Effects: []payment.Effect{{Wallet: "ana", Amount: change}}}
+	}
+	paid := payout("paid", payment.WithdrawalSucceeded, payment.Succeeded, -60)
+	returned := payout("returned", payment.WithdrawalReturned, payment.Succeeded, 5)
+	resolved := payout("resolved", payment.CaseResolved, payment.Succeeded, 0)
+	assigned := payment.Event{ID: paid.ID, Type: payment.PixAssigned, Effects: paid.Effects}
+	failed := payout("released", payment.WithdrawalFailed, payment.Failed, 0)
+	cancelled := payout("released", payment.WithdrawalCancelled, payment.Cancelled, 0)
+
+	onBothDatabases(t, func(t *testing.T, c *client.Consumer) {
+		must(c.DB.Exec(`ALTER TABLE balance ADD COLUMN held BIGINT`))
+		c.Ended = func(ctx context.Context, tx *sql.Tx, op payment.Operation) error {
+			_, err := tx.ExecContext(ctx, `UPDATE balance SET amount = amount + $1, held = 0 WHERE held > 0`, op.Amount)
+			return err
+		}
+		for name, test := range map[string]struct {
+			events []payment.Event
+			// available is the balance after each event. It starts at 40, with 60 more held.
+			available []pix.Amount
+		}{
+			"paid":                       {[]payment.Event{paid, paid}, []pix.Amount{40, 40}},
+			"overtaken by later events":  {[]payment.Event{resolved, returned, paid}, []pix.Amount{40, 45, 45}},
+			"its id under another type":  {[]payment.Event{assigned, paid, paid}, []pix.Amount{-20, 40, 40}},
+			"another type under its id":  {[]payment.Event{paid, assigned}, []pix.Amount{40, 40}},
+			"failed, and then cancelled": {[]payment.Event{failed, cancelled}, []pix.Amount{100, 100}},
+		} {
+			c.Name = name
+			must(c.DB.Exec(`UPDATE balance SET amount = 40, held = 60`))
+			for i, e := range test.events {
+				serve(c, signed(secret, time.Now(), must(json.Marshal(e))))
+				var available pix.Amount
+				if must(0, c.DB.QueryRow(`SELECT amount FROM balance`).Scan(&available)); available != test.available[i] {
+					t.Errorf("%s: after event %d, %d is available; want %d", name, i, available, test.available[i])
+				}
+			}
+		}
+
+		// If the debit fails, the release is undone with it.
+		c.Name, c.Apply = "failing", func(context.Context, *sql.Tx, payment.Event) error { return errors.New("disk full") }
+		must(c.DB.Exec(`UPDATE balance SET amount = 40, held = 60`))
+		serve(c, signed(secret, time.Now(), must(json.Marshal(paid))))
+		expect(t, c, 40, "")
 	})
 }
 

@@ -85,15 +85,19 @@ func ExampleConsumer() {
 	db := must(sql.Open("sqlite", ":memory:"))
 	defer db.Close()
 	db.SetMaxOpenConns(1) // each connection to :memory: is a database of its own
-	must(db.Exec(client.Schema + `CREATE TABLE bonuses (seller TEXT, amount INTEGER);`))
+	must(db.Exec(client.Schema + `CREATE TABLE balances (wallet TEXT PRIMARY KEY, amount INTEGER);`))
 
-	consumer := &client.Consumer{DB: db, Name: "bonuses", Apply: func(ctx context.Context, tx *sql.Tx, event payment.Event) error {
-		if event.Type != payment.TransferSucceeded {
-			return nil
+	// A backend that holds money for its payouts also sets Ended, as examples/marketplace does.
+	consumer := &client.Consumer{DB: db, Name: "balances", Apply: func(ctx context.Context, tx *sql.Tx, event payment.Event) error {
+		for _, effect := range event.Effects {
+			fmt.Println("adding", int64(effect.Amount), "to", effect.Wallet)
+			_, err := tx.ExecContext(ctx, `INSERT INTO balances VALUES ($1, $2)
+				ON CONFLICT (wallet) DO UPDATE SET amount = amount + excluded.amount`, effect.Wallet, effect.Amount)
+			if err != nil {
+				return err
+			}
 		}
-		fmt.Println("applying", event.Type, event.Operation.Amount)
-		_, err := tx.ExecContext(ctx, `INSERT INTO bonuses VALUES ($1, $2)`, event.Operation.To, event.Operation.Amount)
-		return err
+		return nil
 	}}
 	// A server would run consumer.Follow, or serve consumer.Handler.
 	fmt.Println(consumer.CatchUp(ctx, gateway))
@@ -101,7 +105,8 @@ func ExampleConsumer() {
 	must(db.Exec(`DELETE FROM pixonce_cursors`)) // even read again from the start, it is applied once
 	fmt.Println(consumer.CatchUp(ctx, gateway))
 	// Output:
-	// applying transfer.succeeded R$ 5,00
+	// adding -500 to @business
+	// adding 500 to ana
 	// <nil>
 	// <nil>
 }

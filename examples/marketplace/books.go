@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS orders (
 	seller        TEXT NOT NULL,
 	amount        INTEGER NOT NULL,
 	target        TEXT NOT NULL,             -- a payout's Pix key, or the Pix that a refund sends back
-	status        TEXT NOT NULL DEFAULT '',  -- what the gateway last told us; empty until it answers
+	status        TEXT NOT NULL DEFAULT '',  -- empty until the gateway answers; SUCCEEDED only once its event is applied
 	end_to_end_id TEXT NOT NULL DEFAULT '',
 	changed_at    INTEGER NOT NULL           -- Unix seconds
 );
@@ -104,9 +104,9 @@ func save(ctx context.Context, db *sql.DB, ref string, t terms) (order, error) {
 	return saved, err
 }
 
-// settle records what the gateway says of an order: it captures the hold on SUCCEEDED, releases it on
-// FAILED or CANCELLED, and otherwise keeps it. Answers and events both come here, in any order; only
-// the first final status counts.
+// settle records an order's status, and releases its hold if that is final. Only the first final status
+// counts, so it can be given any number of times. A payout that succeeded is released too: the effect of
+// its event takes the money, in the same transaction.
 func settle(ctx context.Context, tx *sql.Tx, op payment.Operation) error {
 	var t terms
 	err := tx.QueryRowContext(ctx, `UPDATE orders SET status = $1, end_to_end_id = $2, changed_at = $3
@@ -118,50 +118,44 @@ func settle(ctx context.Context, tx *sql.Tx, op payment.Operation) error {
 	if err != nil || t.kind == payment.Deposit || !op.Status.Final() {
 		return err
 	}
-	var released pix.Amount
-	if op.Status != payment.Succeeded {
-		released = t.amount
-	}
-	_, err = tx.ExecContext(ctx, `UPDATE sellers SET held = held - $1, available = available + $2 WHERE name = $3`, t.amount, released, t.seller)
+	_, err = tx.ExecContext(ctx, `UPDATE sellers SET held = held - $1, available = available + $1 WHERE name = $2`, t.amount, t.seller)
 	return err
 }
 
-// apply is the consumer's function: it runs once for each event.
-func apply(ctx context.Context, tx *sql.Tx, event payment.Event) error {
-	if event.Operation != nil {
-		if err := settle(ctx, tx, *event.Operation); err != nil {
+// addEffects runs once for each event, whatever its type. It is all that changes what a seller owns, so
+// a refund that support made is debited like one of ours. That may leave a balance below zero.
+func addEffects(ctx context.Context, tx *sql.Tx, event payment.Event) error {
+	for _, effect := range event.Effects {
+		seller, ours, err := sellerOf(ctx, tx, effect)
+		if err != nil {
+			return err
+		}
+		if !ours {
+			continue
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO sellers (name, available) VALUES ($1, $2)
+			ON CONFLICT (name) DO UPDATE SET available = available + excluded.available`, seller, effect.Amount)
+		if err != nil {
 			return err
 		}
 	}
-	switch event.Type {
-	case payment.DepositSucceeded, payment.PixAssigned, payment.WithdrawalReturned, payment.DepositReturned:
-		return book(ctx, tx, event)
-	default:
-		// Other events carry movements too, but a payout's is its captured hold, and that of
-		// pix.unmatched is nobody's yet.
-		return nil
-	}
+	return nil
 }
 
-// book applies an event's movement to the seller that an admin assigned it to, or else to its order's
-// seller. With neither, it stays under the gateway's name for our own money, @business.
-func book(ctx context.Context, tx *sql.Tx, event payment.Event) error {
-	seller, amount := event.Movement.Wallet, event.Movement.Amount
-	if event.Operation != nil {
-		found, err := orders(ctx, tx, `external_id = $1`, event.Operation.ExternalID)
-		if err != nil || len(found) == 0 {
-			return err // an operation that is not ours belongs to another of the gateway's callers
-		}
-		if seller == payment.Business {
-			seller = found[0].seller
-		}
+// sellerOf gives the seller that an admin assigned the money to, or else the seller of its order. Money
+// with neither stays under the gateway's name for our own, @business.
+func sellerOf(ctx context.Context, tx *sql.Tx, effect payment.Effect) (seller string, ours bool, err error) {
+	if effect.ExternalID == "" {
+		return effect.Wallet, true, nil
 	}
-	if event.Movement.Direction == payment.Out {
-		amount = -amount // the money has left, so this may go below zero
+	found, err := orders(ctx, tx, `external_id = $1`, effect.ExternalID)
+	if err != nil || len(found) == 0 {
+		return "", false, err // the money belongs to another of the gateway's callers
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO sellers (name, available) VALUES ($1, $2)
-		ON CONFLICT (name) DO UPDATE SET available = available + excluded.available`, seller, amount)
-	return err
+	if effect.Wallet == payment.Business {
+		return found[0].seller, true, nil
+	}
+	return effect.Wallet, true, nil
 }
 
 func find(ctx context.Context, db *sql.DB, ref string) (order, error) {

@@ -26,7 +26,7 @@ func (m market) submit(ctx context.Context, o order) (payment.Operation, error) 
 		// Its hold is released, so it must never pay, even at a gateway that a restore has made forget it.
 		op, err := m.cancel(ctx, o)
 		if payment.CodeOf(err) == payment.TooLate {
-			err = fmt.Errorf("the provider has it after all, so a person must correct the balance of %q: %w", o.seller, err)
+			err = fmt.Errorf("the provider has it after all, and its hold is gone; a person must check that %q is debited once: %w", o.seller, err)
 		}
 		return op, err
 	}
@@ -62,7 +62,12 @@ func (m market) cancel(ctx context.Context, o order) (payment.Operation, error) 
 	return op, m.record(ctx, op)
 }
 
+// record keeps an answer. A success waits for its event, which moves the money: were the hold released
+// now, the seller could spend it again until that event came.
 func (m market) record(ctx context.Context, op payment.Operation) error {
+	if op.Status == payment.Succeeded {
+		op.Status = payment.Pending
+	}
 	return transact(ctx, m.db, func(tx *sql.Tx) error { return settle(ctx, tx, op) })
 }
 
@@ -74,6 +79,7 @@ func (m market) resume(ctx context.Context) error {
 
 // replay tells a restored gateway what it has forgotten: every order that was open at the backup or
 // made since. An order that had ended before does no harm, so since can be too early, but not too late.
+// Repeating a payout also confirms one that the restore has left waiting for approval.
 func (m market) replay(ctx context.Context, since time.Time) (int, error) {
 	return m.submitAll(ctx, `status NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED') OR changed_at >= $1`, since.Unix())
 }

@@ -125,7 +125,7 @@ func (m market) replayFrom(ctx context.Context, backup string) error {
 
 // run works in the background until ctx ends. Either source of events would do alone.
 func (m market) run(ctx context.Context, address string) error {
-	consumer := &client.Consumer{DB: m.db, Name: "balances", Apply: apply}
+	consumer := &client.Consumer{DB: m.db, Name: "balances", Ended: settle, Apply: addEffects}
 	group, working := errgroup.WithContext(ctx)
 	if address != "" {
 		handler, err := consumer.Handler(os.Getenv("PIXONCE_EVENT_SECRET"))

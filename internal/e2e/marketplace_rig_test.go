@@ -258,5 +258,26 @@ func (m *marketplace) audit() {
 			m.t.Errorf("order %s is %s, and was paid %d times", id, status, times)
 		}
 	}
+	m.expectTheGatewaysTotal()
 	m.gateway.run("verify").exits(0)
+}
+
+// expectTheGatewaysTotal compares totals, since the gateway keeps the sellers' money together in
+// @business, but for what an admin has assigned to a seller by name.
+func (m *marketplace) expectTheGatewaysTotal() {
+	m.t.Helper()
+	total := m.gateway.wallet(payment.Business).Available
+	for seller := range m.rows(`SELECT name, held FROM sellers WHERE name <> '@business'`) {
+		total += m.gateway.wallet(seller).Available
+	}
+	if ours := m.rows(`SELECT 'total', SUM(available) FROM sellers`)["total"]; ours != fmt.Sprint(int64(total)) {
+		m.t.Errorf("the marketplace has %s centavos available, and the gateway %d", ours, total)
+	}
+}
+
+func (m *marketplace) expectBalances(want ...string) {
+	m.t.Helper()
+	if got := m.do("balances"); got != strings.Join(want, "\n")+"\n" {
+		m.t.Errorf("the balances are\n%swant %q", got, want)
+	}
 }

@@ -113,15 +113,25 @@ func (m *marketplace) assignStray(seller string) {
 	m.assigned[cases[at].Movement.EndToEndID] = seller
 }
 
+// assignReturns books the returns that a recovery left in suspense, as they might have been refunds. The
+// marketplace has debited each already, under the same event id.
+func (m *marketplace) assignReturns() {
+	m.t.Helper()
+	for _, c := range listAll[payment.Case](m.gateway, "/v1/cases") {
+		if c.Type == payment.CaseUnmatchedReturn {
+			decision := payment.ResolveRequest{Action: payment.Assign, Wallet: payment.Business, Reason: "as before the restore"}
+			m.gateway.must("POST", "/v1/cases/"+c.ID+"/resolve", decision, nil)
+		}
+	}
+}
+
 func TestMarketplaceIgnoresOtherCallers(t *testing.T) {
 	t.Parallel()
 	m := startMarketplace(t, "lbpay")
 	m.bank.pay(m.gateway.create("deposits", payment.DepositRequest{ExternalID: "theirs", Amount: 500, Wallet: "ana"}))
 	m.gateway.await("theirs", payment.Succeeded)
 	m.sell("ours", "ana", "1")
-	if got := m.do("balances"); got != "ana: R$ 1,00 available, R$ 0,00 held\n" {
-		t.Errorf("the balances are\n%s", got)
-	}
+	m.expectBalances("ana: R$ 1,00 available, R$ 0,00 held")
 }
 
 func TestMarketplaceSurvivesARestore(t *testing.T) {
@@ -158,6 +168,7 @@ func TestMarketplaceSurvivesARestore(t *testing.T) {
 			gw.run("resume", "--yes").exits(0, "about to be sent: 1, for R$ 128,00")
 			if hasLists {
 				m.assignStray("caio")
+				m.assignReturns()
 			}
 
 			m.finish()
