@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/internal/push"
+	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
@@ -56,7 +58,18 @@ func (u *upgrade) resume() {
 	if paid := u.bank.Books().History(books.Payout, u.operation("withdrawal-queued").ProviderKey.String()); len(paid) > 0 {
 		u.t.Errorf("before the resume, the provider got %+v", paid)
 	}
-	u.run("resume", "--yes")
+
+	// The account "former" is not in the config, so a recovery may object that it went unchecked, and to nothing else.
+	args := []string{"resume", "--yes"}
+	printed, _ := u.try("resume", "--dry-run", "--json") // may exit 1 for an objection
+	type objection struct{ Reason, Provider string }
+	for _, found := range decode[struct{ Objections []objection }](u.t, []byte(printed)).Objections {
+		if found != (objection{"account_not_checked", "former"}) {
+			u.t.Fatalf("resume objects: %s", printed)
+		}
+		args = append(args, "--force", "--reason", "the former account is closed")
+	}
+	u.run(args...)
 }
 
 func (u *upgrade) checkOpenOperationsEnd() {
@@ -112,6 +125,28 @@ func (u *upgrade) checkProviderBooks() {
 	}
 	if len(moved) > 0 {
 		u.t.Errorf("the provider also moved %+v", moved)
+	}
+}
+
+// checkDayTotals reconciles the fixture's day, whose totals are stored, and compares them with the provider's books.
+func (u *upgrade) checkDayTotals() {
+	dateOf := func(m books.Movement) string {
+		return m.At.In(time.FixedZone("Brasília", -3*3600)).Format(time.DateOnly)
+	}
+	movements := u.bank.Books().Movements(0)
+	date, moved := dateOf(movements[0]), map[books.Direction]pix.Amount{}
+	for _, movement := range movements {
+		if dateOf(movement) == date {
+			moved[movement.Direction] += movement.Amount
+		}
+	}
+	printed, _ := u.try("reconcile", "--json", "--from", date, "--to", date) // exits 1 while any case is open
+	reports := decode[struct{ Reports []reconcile.Report }](u.t, []byte(printed)).Reports
+	agrees := func(day reconcile.Day) bool {
+		return day.Date == date && day.In == moved[books.In] && day.Out == moved[books.Out]
+	}
+	if len(reports) != 1 || !reports[0].Complete || !slices.ContainsFunc(reports[0].Days, agrees) {
+		u.t.Errorf("on %s the provider moved %v, and reconcile says %s", date, moved, printed)
 	}
 }
 

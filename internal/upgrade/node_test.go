@@ -20,7 +20,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
-	_ "github.com/pixonce/pixonce/internal/cli" // so that a change to the binary voids cached results
+	"github.com/pixonce/pixonce/internal/cli"
 	"github.com/pixonce/pixonce/internal/logtest"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -32,6 +32,8 @@ const patience = time.Minute
 var scratch, today string
 
 func TestMain(m *testing.M) {
+	// This call links the product in, so that a change to it voids cached results. The linker drops a blank import's code.
+	cli.Run(context.Background(), []string{"version"}, nil, io.Discard, io.Discard)
 	var err error
 	if scratch, err = os.MkdirTemp("", "pixonce-upgrade-"); err != nil {
 		panic(err)

@@ -90,6 +90,7 @@ func (u *upgrade) checkEverything() {
 	u.run("verify")
 	u.checkAnswers()
 	u.checkAccess()
+	u.checkLookAlikes()
 	u.checkEffects()
 
 	u.bank.SetOutage(false)
@@ -97,6 +98,7 @@ func (u *upgrade) checkEverything() {
 	u.resume()
 	u.checkOpenOperationsEnd()
 	u.checkProviderBooks()
+	u.checkDayTotals()
 	u.checkFeedContinues()
 	u.checkPushContinues()
 	u.checkEffects()

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -71,6 +73,24 @@ func (u *upgrade) checkAccess() {
 	signedOut := u.send("GET", "/console/operations", "", http.Header{})
 	if signedIn.status != http.StatusOK || signedOut.status == http.StatusOK {
 		u.t.Errorf("the console answers %d to the old session, and %d to none", signedIn.status, signedOut.status)
+	}
+}
+
+// checkLookAlikes previews each old batch's file under a new name, which must warn of the old batch while it is recent.
+func (u *upgrade) checkLookAlikes() {
+	if time.Since(u.released.BeganAt) > 34*24*time.Hour {
+		return
+	}
+	for _, w := range u.released.Writes {
+		if !strings.HasPrefix(w.Path, "/v1/batches/") {
+			continue
+		}
+		// Rows with an id of their own would be refused as another batch's.
+		file := strings.ReplaceAll(w.Body, "row-with-id", "row-with-another-id")
+		preview := decode[payment.BatchPreview](u.t, u.call("POST", "/v1/batches/again/preview", file).body)
+		if len(preview.LookAlikes) != 1 || !strings.Contains(w.Path, preview.LookAlikes[0].Name) {
+			u.t.Errorf("the file of %s looks like %+v", w.Path, preview.LookAlikes)
+		}
 	}
 }
 
