@@ -33,7 +33,8 @@ func TestFixturesHaveRowsInEveryTable(t *testing.T) {
 	eachFormat(t, func(t *testing.T, folder string) {
 		for _, f := range []fixture{sqliteFixture, backupFixture, recoveryFixture, postgresFixture} {
 			t.Run(f.name, func(t *testing.T) {
-				database, tables := filepath.Join(t.TempDir(), "pixonce.db"), "SELECT name FROM sqlite_schema WHERE type = 'table'"
+				database := filepath.Join(t.TempDir(), "pixonce.db")
+				tables := "SELECT name FROM sqlite_schema WHERE type = 'table'"
 				if f == postgresFixture {
 					database, tables = pgtest.URL(t), "SELECT tablename FROM pg_tables WHERE schemaname = 'pixonce'"
 				}

@@ -40,7 +40,8 @@ func (u *upgrade) repeatWrites() {
 			continue
 		}
 		op := decode[payment.Operation](u.t, got.body)
-		if was, found := known[op.ExternalID]; !found || op.ProviderKey != was.ProviderKey || !op.CreatedAt.Equal(was.CreatedAt) {
+		was, found := known[op.ExternalID]
+		if !found || op.ProviderKey != was.ProviderKey || !op.CreatedAt.Equal(was.CreatedAt) {
 			u.t.Errorf("%v gave %+v, and not %+v", w, op, was)
 		}
 	}
@@ -106,7 +107,8 @@ func (u *upgrade) checkOpenOperationsEnd() {
 	rows := get[payment.Page[payment.Operation]](u.node, allOperations+"&batch=batch-open&status=SUCCEEDED").Data
 	eventually(u.t, "the open batch to count its paid rows", func() bool {
 		batch := get[payment.Batch](u.node, "/v1/batches/batch-open")
-		return batch.Succeeded.Count == int64(len(rows)) && (batch.State == payment.BatchDone) == (batch.Count == int64(len(rows)))
+		allPaid := batch.Count == int64(len(rows))
+		return batch.Succeeded.Count == int64(len(rows)) && allPaid == (batch.State == payment.BatchDone)
 	})
 }
 
@@ -128,25 +130,22 @@ func (u *upgrade) checkProviderBooks() {
 	}
 }
 
-// checkDayTotals reconciles the fixture's day, whose totals are stored, and compares them with the provider's books.
+// checkDayTotals reconciles the fixture's day, whose totals are stored, and compares them with that day's movements.
 func (u *upgrade) checkDayTotals() {
-	dateOf := func(m books.Movement) string {
-		return m.At.In(time.FixedZone("Brasília", -3*3600)).Format(time.DateOnly)
-	}
-	movements := u.bank.Books().Movements(0)
-	date, moved := dateOf(movements[0]), map[books.Direction]pix.Amount{}
-	for _, movement := range movements {
-		if dateOf(movement) == date {
-			moved[movement.Direction] += movement.Amount
+	dateOf := func(at time.Time) string { return at.In(time.FixedZone("Brasília", -3*3600)).Format(time.DateOnly) }
+	date, moved := dateOf(u.operation("withdrawal-paid").UpdatedAt), map[payment.Direction]pix.Amount{}
+	for _, event := range get[payment.Page[payment.Event]](u.node, allEvents).Data {
+		if m := event.Movement; m != nil && m.Provider == "main" && dateOf(m.MovedAt) == date {
+			moved[m.Direction] += m.Amount
 		}
 	}
 	printed, _ := u.try("reconcile", "--json", "--from", date, "--to", date) // exits 1 while any case is open
 	reports := decode[struct{ Reports []reconcile.Report }](u.t, []byte(printed)).Reports
 	agrees := func(day reconcile.Day) bool {
-		return day.Date == date && day.In == moved[books.In] && day.Out == moved[books.Out]
+		return day.Date == date && day.In == moved[payment.In] && day.Out == moved[payment.Out]
 	}
 	if len(reports) != 1 || !reports[0].Complete || !slices.ContainsFunc(reports[0].Days, agrees) {
-		u.t.Errorf("on %s the provider moved %v, and reconcile says %s", date, moved, printed)
+		u.t.Errorf("on %s the feed has %v, and reconcile says %s", date, moved, printed)
 	}
 }
 

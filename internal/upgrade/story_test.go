@@ -100,9 +100,9 @@ func (s *story) create(collection, id string, amount pix.Amount, fields, state s
 
 func (s *story) cancel(id string) { s.write("/v1/operations/"+id+"/cancel", "") }
 
-func control(bank *node, path, body string) reply {
+func control(bank *node, path, body string) {
 	bank.t.Helper()
-	return bank.call("POST", "/_sandbox/"+path, body)
+	bank.call("POST", "/_sandbox/"+path, body)
 }
 
 // charge makes a deposit's charge, and gives the path of the sandbox's controls for it.

@@ -76,7 +76,8 @@ func newUpgrade(t *testing.T, folder string, f fixture) *upgrade {
 func (u *upgrade) serve() {
 	// Sessions and reports expire, and would otherwise go unchecked once a fixture is old.
 	const farFuture = "9000000000000000"
-	execSQL(u.t, u.database, "UPDATE sessions SET expires_at = "+farFuture+"; UPDATE reconciliations SET keep_until = "+farFuture)
+	execSQL(u.t, u.database, "UPDATE sessions SET expires_at = "+farFuture)
+	execSQL(u.t, u.database, "UPDATE reconciliations SET keep_until = "+farFuture)
 	// The sandbox's port is part of the account's identity, and is not the one that the fixture knew.
 	u.run("provider", "confirm", "main", "--was", "main")
 	u.start("serve")
