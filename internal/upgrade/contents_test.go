@@ -31,7 +31,7 @@ func TestReleasedMigrationsAreUnchanged(t *testing.T) {
 // An upgrade of an empty table proves nothing, so the fixtures themselves are checked.
 func TestFixturesHaveRowsInEveryTable(t *testing.T) {
 	eachFormat(t, func(t *testing.T, folder string) {
-		for _, f := range []fixture{sqliteFixture, backupFixture, recoveryFixture, postgresFixture} {
+		for _, f := range []fixture{sqliteFixture, backupFixture, recoveryFixture, resumedFixture, postgresFixture} {
 			t.Run(f.name, func(t *testing.T) {
 				database := filepath.Join(t.TempDir(), "pixonce.db")
 				tables := "SELECT name FROM sqlite_schema WHERE type = 'table'"

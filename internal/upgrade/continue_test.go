@@ -28,7 +28,7 @@ func (u *upgrade) repeatWrites() {
 	}
 	for _, w := range u.released.Writes {
 		isBatch := strings.HasPrefix(w.Path, "/v1/batches/")
-		if isBatch && u.inRecovery {
+		if isBatch && u.restored {
 			w.Path += "&afterRestore=true"
 		}
 		got := u.call("POST", w.Path, w.Body)
@@ -90,7 +90,7 @@ func (u *upgrade) checkOpenOperationsEnd() {
 			op = u.operation(was.ExternalID)
 			return op.Status != payment.Pending || op.Stage == "review"
 		})
-		wasInDoubt := was.Stage != "queued" || u.inRecovery
+		wasInDoubt := was.Stage != "queued" || u.restored
 		switch {
 		case was.Status != payment.Pending || was.Stage == "review":
 			if op.Status != was.Status || op.Stage != was.Stage {

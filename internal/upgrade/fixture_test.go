@@ -30,6 +30,7 @@ var (
 	sqliteFixture   = fixture{"sqlite", "sqlite.db", "sqlite.json", "sqlite.books"}
 	backupFixture   = fixture{"backup", "backup.db", "sqlite.json", "sqlite.books"}
 	recoveryFixture = fixture{"recovery", "recovery.db", "recovery.json", "sqlite.books"}
+	resumedFixture  = fixture{"resumed", "resumed.db", "recovery.json", "sqlite.books"}
 	postgresFixture = fixture{"postgres", "postgres.sql", "postgres.json", "postgres.books"}
 )
 

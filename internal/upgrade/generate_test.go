@@ -44,6 +44,10 @@ func TestGenerate(t *testing.T) {
 		s.recordAnswers()
 		s.crash()
 		s.save(folder, recoveryFixture, readFile(t, s.path("pixonce.db")))
+
+		s.run("resume", "--yes")
+		s.run("pause")
+		pack(t, folder, resumedFixture.database, readFile(t, s.path("pixonce.db")))
 	})
 	t.Run("postgres", func(t *testing.T) {
 		s := tellStory(t, *generateBinary, pgtest.URL(t))

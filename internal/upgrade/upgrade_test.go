@@ -11,12 +11,11 @@ import (
 
 func TestAReleasedDatabaseIsWhole(t *testing.T) {
 	eachFormat(t, func(t *testing.T, folder string) {
-		for _, f := range []fixture{sqliteFixture, postgresFixture, recoveryFixture} {
+		for _, f := range []fixture{sqliteFixture, postgresFixture, recoveryFixture, resumedFixture} {
 			t.Run(f.name, func(t *testing.T) {
 				t.Parallel()
 				u := newUpgrade(t, folder, f)
 				f.load(t, folder, u.database)
-				u.inRecovery = f == recoveryFixture
 				u.serve()
 				u.checkEverything()
 			})
@@ -42,7 +41,6 @@ func TestAReleasedBackupVerifiesAndRestores(t *testing.T) {
 			t.Errorf("beside the backup are now %v (%v)", files, err)
 		}
 
-		u.inRecovery = true
 		u.serve()
 		u.checkEverything()
 	})
@@ -53,14 +51,17 @@ type upgrade struct {
 	*node
 	released   transcript
 	database   string
-	inRecovery bool
 	bank       bank
 	subscriber *subscriber
+	// restored is set if the database has been through a restore, and inRecovery if nobody has resumed it since.
+	restored, inRecovery bool
 }
 
 // newUpgrade leaves the provider down, so that no operation can move on before it has been compared.
 func newUpgrade(t *testing.T, folder string, f fixture) *upgrade {
 	u := &upgrade{released: decode[transcript](t, unpack(t, folder, f.transcript)), subscriber: startSubscriber(t)}
+	u.inRecovery = f == backupFixture || f == recoveryFixture
+	u.restored = u.inRecovery || f == resumedFixture
 	u.bank = startBank(t, unpack(t, folder, f.books))
 	u.bank.SetOutage(true)
 	u.node = newNode(t, today)

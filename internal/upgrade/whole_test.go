@@ -21,8 +21,8 @@ func (u *upgrade) checkAnswers() {
 	}
 	c.compare("key list ", decode[any](u.t, u.released.KeyList), decode[any](u.t, []byte(u.run("key", "list", "--json"))))
 	for path, released := range u.released.BatchResults {
-		// In recovery, the stage in an open row's line changes.
-		if !u.inRecovery || path == "/v1/batches/batch-done/result" {
+		// After a restore, the stage in an open row's line changes.
+		if !u.restored || path == "/v1/batches/batch-done/result" {
 			c.compare(path, released, string(u.call("GET", path, "").body))
 		}
 	}
@@ -43,8 +43,8 @@ func (u *upgrade) mayChange(object map[string]any, field string) bool {
 	case "updatedAt":
 		return object["status"] == "PENDING" // it is still being looked up
 	case "stage":
-		// The claim of a node that died lapses, and recovery doubts every open operation.
-		return object["stage"] == "sending" || u.inRecovery
+		// The claim of a node that died lapses, and a restore doubts every open operation.
+		return object["stage"] == "sending" || u.restored
 	default:
 		return false
 	}
