@@ -2,13 +2,11 @@ package pixonce
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/pix"
 )
 
 // Resolve carries out a decision on a case, and records by whom. The same decision again changes nothing.
@@ -20,21 +18,28 @@ func (g *Gateway) Resolve(ctx context.Context, caseID string, decision payment.R
 	return resolved, g.keys.AuditResolution(ctx, resolved)
 }
 
+// Approve lets a payout that waits at payment.StageApproval go on, and records by whom. To reject one, cancel it.
+func (g *Gateway) Approve(ctx context.Context, externalID string, decision payment.ApproveRequest, by string) (payment.Operation, error) {
+	approved, ended, err := g.engine.Approve(ctx, externalID, decision, by)
+	if err != nil {
+		return approved, err
+	}
+	return approved, g.keys.AuditApproval(ctx, by, approved, ended, decision.Reason)
+}
+
 // Pause stops all sending, on every node. Writes are still accepted, and lookups go on.
 func (g *Gateway) Pause(ctx context.Context) error {
 	return g.administer(ctx, core.Pause{}, "gateway.pause", "")
 }
 
-// Recover declares that another tool has rewound the database. Nothing is sent until Resume. Call it on
-// a gateway from Attach, before any is opened on that database.
+// Recover declares that another tool has rewound the database. No payout is sent until Resume.
 func (g *Gateway) Recover(ctx context.Context) error {
 	return g.administer(ctx, core.Recover{}, "database.recover", "")
 }
 
-// Resume ends a pause or a recovery, given the Backlog that was reviewed. It refuses if the database
-// has been rewound since.
-func (g *Gateway) Resume(ctx context.Context, reviewed Backlog) error {
-	return g.administer(ctx, core.Resume{Epoch: reviewed.Epoch}, "gateway.resume", fmt.Sprintf("%d payments, %s", reviewed.Count, reviewed.Total))
+// RecoverAsOf is Recover, and dates the rewind. It can move the date back, and never forward.
+func (g *Gateway) RecoverAsOf(ctx context.Context, rewoundTo time.Time) error {
+	return g.administer(ctx, core.Recover{AsOf: core.TimeOf(rewoundTo)}, "database.recover", rewoundTo.UTC().Format(time.RFC3339))
 }
 
 func (g *Gateway) administer(ctx context.Context, command core.Command, action, detail string) error {
@@ -44,41 +49,30 @@ func (g *Gateway) administer(ctx context.Context, command core.Command, action, 
 	return g.keys.Audit(ctx, access.Operator, action, "", detail)
 }
 
-// Backlog is what Resume would let out.
-type Backlog struct {
-	Paused     bool `json:"paused"`
-	Recovering bool `json:"recovering"`
-	// Epoch counts the database's restores, and RewoundTo is the last moment that the latest one kept.
-	Epoch     int64     `json:"epoch"`
-	RewoundTo time.Time `json:"rewoundTo,omitzero"`
-	// Count and Total cover the open withdrawals and refunds that the provider is not known to have.
-	// In recovery they fall as lookups find what it has already paid.
-	Count int        `json:"count"`
-	Total pix.Amount `json:"total"`
-	// Sample holds the newest few.
-	Sample []payment.Operation `json:"sample"`
+// Backlog says whether the gateway is sending, and what Resume would do.
+type Backlog = payment.Backlog
+
+// Backlog gives what the books know. It asks no provider.
+func (g *Gateway) Backlog(ctx context.Context) (Backlog, error) {
+	return g.recovery.Backlog(ctx, false)
 }
 
-// Backlog reports whether the gateway is sending, and what waits to be sent.
-func (g *Gateway) Backlog(ctx context.Context) (Backlog, error) {
-	const sampleSize = 10
-	state, err := g.engine.Store().Gateway(ctx)
-	if err != nil {
-		return Backlog{}, err
-	}
-	all, newest, err := g.engine.Store().Unsent(ctx, sampleSize)
-	if err != nil {
-		return Backlog{}, err
-	}
-	backlog := Backlog{
-		Paused: state.Paused, Recovering: state.Recovering, Epoch: state.Epoch,
-		Count: int(all.Count), Total: all.Total, Sample: make([]payment.Operation, len(newest)),
-	}
-	if state.Recovering {
-		backlog.RewoundTo = state.RewoundTo.UTC()
-	}
-	for i := range newest {
-		backlog.Sample[i] = newest[i].Public()
-	}
-	return backlog, nil
+// CheckResume asks the providers and books what they show. It then gives the Backlog, with any Objections
+// that Resume would have. nothingLost declares that the recovery's cause was only downtime or a planned move.
+func (g *Gateway) CheckResume(ctx context.Context, nothingLost bool) (Backlog, error) {
+	return g.recovery.Check(ctx, nothingLost, nil)
+}
+
+// Resume ends a pause or a recovery, given the Backlog that was reviewed. In recovery it compares the books with
+// every provider, unless CheckResume has just done so. Its error is payment.Conflict if there are objections, or
+// if the database has been rewound since.
+func (g *Gateway) Resume(ctx context.Context, reviewed Backlog) error {
+	_, err := g.recovery.Resume(ctx, reviewed, access.Operator)
+	return err
+}
+
+// ForceResume is Resume in spite of the Objections that CheckResume gave. The reason goes to the audit log.
+func (g *Gateway) ForceResume(ctx context.Context, reviewed Backlog, reason string) error {
+	_, err := g.recovery.Force(ctx, reviewed, reason, access.Operator)
+	return err
 }

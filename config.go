@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/internal/settings"
 	"github.com/pixonce/pixonce/internal/store"
@@ -36,6 +37,13 @@ type Config struct {
 	// SynchronousReplication declares that a PostgreSQL failover loses no commit, so that one does
 	// not put the gateway into recovery.
 	SynchronousReplication bool `toml:"synchronous_replication"`
+	// GuardHistory has a test database watch for copies and old snapshots of itself, as a live one always does.
+	GuardHistory bool `toml:"guard_history"`
+	// MaxDowntime is how long such a database may go unserved before it counts as an old snapshot.
+	MaxDowntime time.Duration `toml:"max_downtime" range:"1s..8760h"`
+	// IDSecret turns ids that are not UUIDs into provider keys. It is 64 hex digits. A new database takes it, and
+	// one that holds operations refuses any but its own.
+	IDSecret string `toml:"id_secret"`
 
 	// StuckAfter is how long an operation may stay open after its first send before a case opens.
 	StuckAfter time.Duration `toml:"stuck_after" range:"1ms..720h"`
@@ -125,5 +133,6 @@ func (c Config) check() error {
 		}
 		named[p.Name] = true
 	}
-	return cmp.Or(settings.Check(c), push.Check(c.subscribers()))
+	_, secretErr := core.ParseSecret(c.IDSecret)
+	return cmp.Or(secretErr, settings.Check(c), push.Check(c.subscribers()))
 }

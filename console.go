@@ -1,7 +1,6 @@
 package pixonce
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/pixonce/pixonce/internal/console"
@@ -9,11 +8,7 @@ import (
 
 // mountConsole serves the console, with the controls of the built-in sandbox if there is one.
 func (g *Gateway) mountConsole(play *builtInSandbox) {
-	config := console.Config{Engine: g.engine, Keys: g.keys, Batches: g.batches, Logger: g.config.Logger,
-		Backlog: func(ctx context.Context) (console.Backlog, error) {
-			backlog, err := g.Backlog(ctx)
-			return console.Backlog(backlog), err
-		}}
+	config := console.Config{Engine: g.engine, Keys: g.keys, Batches: g.batches, Recovery: g.recovery, Logger: g.config.Logger}
 	if play != nil {
 		config.Sandbox = play.sandbox
 	}

@@ -30,6 +30,7 @@ import (
 	"github.com/pixonce/pixonce/internal/metrics"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/internal/reconcile"
+	"github.com/pixonce/pixonce/internal/recovery"
 	"github.com/pixonce/pixonce/internal/store"
 )
 
@@ -41,14 +42,15 @@ type door = inside.Door
 // Gateway is one node. It is safe for concurrent use, and beside other nodes on the same database.
 type Gateway struct {
 	door
-	config  Config
-	engine  *engine.Engine
-	keys    *access.Keyring
-	pusher  *push.Pusher
-	batches *batch.Service
-	api     http.Handler
-	mux     *http.ServeMux
-	tls     *tls.Config
+	config   Config
+	engine   *engine.Engine
+	keys     *access.Keyring
+	pusher   *push.Pusher
+	batches  *batch.Service
+	recovery *recovery.Service
+	api      http.Handler
+	mux      *http.ServeMux
+	tls      *tls.Config
 
 	// life ends when Close begins. Close then waits for the workers, and closes what is held, last first.
 	life      context.Context
@@ -76,7 +78,7 @@ func Attach(ctx context.Context, config Config) (*Gateway, error) {
 		if err != nil {
 			return err
 		}
-		return g.open(ctx, providers, store.Options{MustExist: true})
+		return g.open(ctx, providers, false)
 	})
 }
 
@@ -108,7 +110,10 @@ func (g *Gateway) start(ctx context.Context) error {
 		}
 		g.held, providers = append(g.held, play), []engine.Provider{play.provider}
 	}
-	if err := g.open(ctx, providers, store.Options{}); err != nil {
+	if err := g.open(ctx, providers, true); err != nil {
+		return err
+	}
+	if err := g.checkIDSecret(ctx); err != nil {
 		return err
 	}
 	if err := g.engine.Do(ctx, core.Bind{Sandbox: g.config.Sandbox}); err != nil {
@@ -133,8 +138,13 @@ func (g *Gateway) start(ctx context.Context) error {
 }
 
 // open starts the engine on the database, and mounts what is served.
-func (g *Gateway) open(ctx context.Context, providers []engine.Provider, options store.Options) error {
+func (g *Gateway) open(ctx context.Context, providers []engine.Provider, serves bool) error {
 	config := g.config
+	options := store.Options{MustExist: !serves}
+	if serves {
+		// A wrong id_secret must not keep a command such as pause from running.
+		options.IDSecret, _ = core.ParseSecret(config.IDSecret) // the config has been checked
+	}
 	if !store.IsPostgres(config.Database) {
 		if _, err := os.Stat(config.Database); errors.Is(err, os.ErrNotExist) && options.MustExist {
 			return fmt.Errorf("there is no database at %s", config.Database)
@@ -153,12 +163,14 @@ func (g *Gateway) open(ctx context.Context, providers []engine.Provider, options
 	g.keys = access.New(database)
 	meter := metrics.NewMeter(Version())
 	g.engine = engine.Start(engine.Config{Store: database, Meter: meter, Providers: providers, Logger: config.Logger,
-		StuckAfter: config.StuckAfter, SynchronousReplication: config.SynchronousReplication})
+		StuckAfter: config.StuckAfter, SynchronousReplication: config.SynchronousReplication,
+		Serves: serves, GuardHistory: config.GuardHistory, MaxDowntime: config.MaxDowntime})
+	g.recovery = recovery.New(g.engine, g.keys)
 	if g.pusher, err = push.New(g.engine, config.subscribers(), config.Logger); err != nil {
 		return err
 	}
 	g.batches = batch.New(g.engine, config.Logger)
-	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches})
+	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Recovery: g.recovery})
 	scraper := &metrics.Scraper{Meter: meter, Engine: g.engine, Batches: g.batches, Pusher: g.pusher, Logger: config.Logger}
 	g.api = api.New(api.Config{Observe: meter.Answered, Metrics: scraper.Write,
 		Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Logger: config.Logger, Version: Version()})

@@ -139,7 +139,7 @@ func TestAGuessedWireSendsOnlyWhileItsPassStands(t *testing.T) {
 	do(core.Pause{})
 	withdraw("queued", "")
 	do(core.Bind{Disproved: "main"})
-	do(core.Resume{})
+	do(&core.Resume{})
 	withdraw("new", payment.Unavailable)
 	withdraw("queued", "")
 	claim := &core.Claim{Provider: "main", Limit: 1}

@@ -39,6 +39,8 @@ type Provider struct {
 	// Fees within them do not count as a drift in its balance.
 	FeeIn  Fee `toml:"fee_in"`
 	FeeOut Fee `toml:"fee_out"`
+	// Shared says that another system also uses the account. Its movements are recorded, and open no case.
+	Shared bool `toml:"shared"`
 
 	// Each of the rest belongs to the kinds in its tag. The Config of that kind's package describes it.
 
@@ -115,7 +117,7 @@ func connect(providers []Provider) ([]engine.Provider, error) {
 			}
 		}
 		connected[i] = engine.Provider{Name: p.Name, Adapter: p.Adapter, Concurrency: p.Concurrency, RateLimit: p.RateLimit,
-			Timeout: p.Timeout, PollInterval: p.PollInterval, FeeIn: core.Fee(p.FeeIn), FeeOut: core.Fee(p.FeeOut)}
+			Timeout: p.Timeout, PollInterval: p.PollInterval, FeeIn: core.Fee(p.FeeIn), FeeOut: core.Fee(p.FeeOut), Shared: p.Shared}
 	}
 	return connected, nil
 }

@@ -31,6 +31,8 @@ var caseGuide = map[CaseType]struct {
 		"A restore had lost other refunds of this Pix, and with them this one may exceed it." + checkStatement},
 	CaseFailedAfterPaid: {dismissal,
 		"The provider now reports a failure for an operation that succeeded. Ask it which is true, correct the wallet with a transfer if need be, then dismiss."},
+	CaseTwoRecords: {dismissal,
+		"A second account, or a second spelling of the id, also has a payment for this operation, so it may have been paid twice. Check both statements, then dismiss. Money that left a second time is in @suspense."},
 	CaseUnmatchedPix: {placements,
 		"A Pix arrived for no deposit, and is in @suspense. Assign it to a wallet, or refund it."},
 	CaseWrongAmount: {placements,

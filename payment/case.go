@@ -9,7 +9,7 @@ import (
 // CaseType says why a person should look.
 type CaseType string
 
-// Cases about an operation. All but the first and last keep it in review.
+// Cases about an operation. All but the first and the last two keep it in review.
 const (
 	CaseStuck           CaseType = "stuck"
 	CaseRecordMismatch  CaseType = "record_mismatch"
@@ -18,6 +18,7 @@ const (
 	CaseKeyMemoryPassed CaseType = "key_memory_passed"
 	CaseRefundOverCap   CaseType = "refund_over_cap"
 	CaseFailedAfterPaid CaseType = "failed_after_paid"
+	CaseTwoRecords      CaseType = "two_records"
 )
 
 // Cases about a movement.

@@ -63,13 +63,15 @@ func (d Direction) Opposite() Direction {
 type Movement struct {
 	EndToEndID pix.EndToEndID `json:"endToEndId"`
 	Direction  Direction      `json:"direction"`
-	// Amount, in an event, is what that event books: pix.assigned gives what was left to assign.
+	// Amount, in an event, is what that event books.
 	Amount pix.Amount `json:"amount"`
 	// Wallet is the account that it is booked to.
 	Wallet string `json:"wallet,omitempty"`
 	// OriginalEndToEndID is set on a return.
 	OriginalEndToEndID pix.EndToEndID `json:"originalEndToEndId,omitempty"`
 	Provider           string         `json:"provider,omitempty"`
+	// ChargeID is set on a Pix that paid a charge for which there was no deposit.
+	ChargeID string `json:"chargeId,omitempty" doc:"The provider's id for the charge that this Pix paid, where no deposit had that charge. It is the id that another system gave its own charge."`
 	// MovedAt is the provider's time for it, or else when we learnt of it.
 	MovedAt time.Time `json:"movedAt,omitzero"`
 }

@@ -47,6 +47,7 @@ type Stage string
 // The stages of a pending operation.
 const (
 	StageQueued     Stage = "queued"     // nothing that we sent can pay
+	StageApproval   Stage = "approval"   // it may not leave yet; Approval says why
 	StageSending    Stage = "sending"    // a request is on its way
 	StageProcessing Stage = "processing" // the provider has it
 	StageUnknown    Stage = "unknown"    // the outcome is unclear, and we are asking
@@ -60,6 +61,8 @@ type Operation struct {
 	Kind        Kind        `json:"kind,omitempty"`
 	Status      Status      `json:"status"`
 	Stage       Stage       `json:"stage,omitempty"`
+	Approval    *Approval   `json:"approval,omitempty" doc:"Set at the stage approval."`
+	ApprovedBy  string      `json:"approvedBy,omitempty" doc:"Who last approved it."`
 	Amount      pix.Amount  `json:"amount,omitempty"`
 	Wallet      string      `json:"wallet,omitempty"`
 	From        string      `json:"from,omitempty"`

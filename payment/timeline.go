@@ -21,12 +21,16 @@ type StepType string
 
 // What we did.
 const (
-	StepSent      StepType = "sent"
-	StepLapsed    StepType = "lapsed" // the process that was sending never reported back
-	StepRestored  StepType = "restored"
-	StepReview    StepType = "review"
-	StepCancelled StepType = "cancelled"
-	StepAdopted   StepType = "adopted" // the money had already moved under this key
+	StepSent           StepType = "sent"
+	StepLapsed         StepType = "lapsed" // the process that was sending never reported back
+	StepRestored       StepType = "restored"
+	StepReview         StepType = "review"
+	StepCancelled      StepType = "cancelled"
+	StepAdopted        StepType = "adopted"         // the money had already moved under this key
+	StepRebound        StepType = "rebound"         // it was found at another account, which Code names
+	StepAwaitsApproval StepType = "awaits_approval" // Code is the reason
+	StepApproved       StepType = "approved"        // Code is the reason that it ended
+	StepConfirmed      StepType = "confirmed"       // its request was repeated after a recovery
 )
 
 // What we observed.
@@ -55,7 +59,7 @@ type Step struct {
 	Type   StepType  `json:"type"`
 	// Call numbers the provider call that this step made or answers.
 	Call int64 `json:"call,omitempty"`
-	// Code is the provider's short code, or the type of case behind a review.
+	// Code is the provider's short code, the type of case behind a review, or as the type says.
 	Code string `json:"code,omitempty"`
 	// Detail is the provider's raw text. Only admins see it.
 	Detail string `json:"detail,omitempty"`

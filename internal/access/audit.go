@@ -39,6 +39,14 @@ func (k *Keyring) AuditResolution(ctx context.Context, resolved payment.Case) er
 	return record(ctx, k.store.AppendAuditOnce, auditLine(r.By, "case.resolve", resolved.ID, decision+": "+r.Reason))
 }
 
+// AuditApproval records an approval that ended a reason to wait. A repeat, which ends none, adds no line.
+func (k *Keyring) AuditApproval(ctx context.Context, who string, approved payment.Operation, ended payment.ApprovalReason, why string) error {
+	if ended == "" {
+		return nil
+	}
+	return k.Audit(ctx, who, "operation.approve", approved.ExternalID, string(ended)+": "+why)
+}
+
 func record(ctx context.Context, write func(context.Context, store.AuditLine) error, line store.AuditLine) error {
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)

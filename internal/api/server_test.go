@@ -82,7 +82,7 @@ func TestSlowClientsAreThrownOut(t *testing.T) {
 	}
 	r.get("/v1/operations/slow").is(404)
 
-	r.do(core.Resume{})
+	r.do(&core.Resume{})
 	equal(t, "a wait that outlasts the read timeout", (<-waited).operation().Status, payment.Succeeded)
 }
 

@@ -34,6 +34,9 @@ func Copy(ctx context.Context, database, file string) error {
 	if err != nil {
 		return fmt.Errorf("copying the database: %w", err)
 	}
+	if err := mark(ctx, draft); err != nil {
+		return fmt.Errorf("marking the copy: %w", err)
+	}
 	if err := checkPages(ctx, draft); err != nil {
 		return fmt.Errorf("the copy is damaged: %w", err)
 	}
@@ -47,6 +50,19 @@ func Copy(ctx context.Context, database, file string) error {
 		err = os.Rename(draft, file)
 	}
 	return errors.Join(err, flushFolder(file))
+}
+
+func mark(ctx context.Context, draft string) error {
+	return withSQLite(draft, func(db *sql.DB) error {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := store.MarkAsBackup(ctx, tx); err != nil {
+			return errors.Join(err, tx.Rollback())
+		}
+		return tx.Commit()
+	})
 }
 
 // newDraft makes an empty file on the same file system as another, in a folder that also takes its journals.

@@ -113,7 +113,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 	if _, err := Restore(t.Context(), db.path, db.path); err == nil {
 		t.Error("the database was restored over itself")
 	}
-	if left, _ := os.ReadDir(filepath.Dir(file)); inspect(t, db.path).Recovering || len(left) != 3 {
+	if left, _ := os.ReadDir(filepath.Dir(file)); inspect(t, db.path).Recovering || len(left) != 4 {
 		t.Errorf("the folder has %v", left)
 	}
 }

@@ -98,7 +98,7 @@ func prepare(ctx context.Context, draft, name string) (rewoundTo time.Time, err 
 	if err != nil {
 		return rewoundTo, err
 	}
-	done, err := engine.Commit(ctx, s, core.Rules{}, rand.Uint64(), []core.Command{core.Recover{}})
+	done, err := engine.Commit(ctx, s, core.Rules{}, rand.Uint64(), []core.Command{core.Recover{FromBackup: true}})
 	if err == nil {
 		rewoundTo = done.Changes.Gateway.RewoundTo.UTC()
 		err = errors.Join(done.Refusals[0], access.New(s).Audit(ctx, access.Operator, "database.restore", name, ""))

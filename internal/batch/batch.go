@@ -18,7 +18,7 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-// recent is how long a batch is compared with new ones, and how long after a restore a new batch may
+// recent is how long a batch is compared with new ones, and how long after a resume a new batch may
 // be one that the restore wiped out. It is over a month, since last month's file is the usual mistake.
 const recent = 35 * 24 * time.Hour
 
@@ -92,10 +92,9 @@ func (s *Service) publish(ctx context.Context, stored []store.Payout) (batches [
 	return batches, engine.Unanswered(err)
 }
 
-// held reports whether a restore has come between the batch's confirmation and its last row. In the
-// time that was lost a row may have failed and been paid another way, and only a person knows.
+// held reports whether a rewind has come between the batch's confirmation and its end.
 func held(p *store.Payout, gateway core.Gateway) bool {
-	return p.Fed < p.Chunks && p.Epoch != gateway.Epoch
+	return p.FinishedAt == 0 && gateway.HoldsBatch(p.Epoch)
 }
 
 func pending(p *store.Payout) payment.Tally {
@@ -117,7 +116,7 @@ func public(p *store.Payout, gateway core.Gateway) payment.Batch {
 	case p.FinishedAt != 0:
 		b.State = payment.BatchDone
 	case held(p, gateway):
-		b.State, b.Waiting = payment.BatchHeld, "the database was restored: give the same file again, under the same name, to go on"
+		b.State, b.Waiting = payment.BatchHeld, core.ErrBatchHeld.Message
 	}
 	return b
 }

@@ -38,7 +38,7 @@ func TestEachWayThatARowEnds(t *testing.T) {
 		must(w.engine.Withdraw(w.ctx, payment.WithdrawalRequest{ExternalID: "copied", PixKey: "e@example.com", Amount: 500}))
 		must(w.round(w.ctx))
 		must(w.engine.Cancel(w.ctx, "late"))
-		w.do(core.Resume{})
+		w.do(&core.Resume{})
 		b := w.finish("maio")
 		equal(t, [5]payment.Tally{b.Pending, b.Succeeded, b.Failed, b.Cancelled, b.Refused},
 			[5]payment.Tally{{}, {Count: 1, Total: 100}, {Count: 1, Total: 200}, {Count: 2, Total: 900}, {Count: 2, Total: 900}})
@@ -126,7 +126,7 @@ func TestAChunkFedTwiceIsPaidAndCountedOnce(t *testing.T) {
 	w.pay("maio", sellers(count))
 	// A crash between the chunk's commit and its record.
 	stale := must(w.store.Payout(w.ctx, "maio"))
-	must(0, w.feed(w.ctx, new(*stale), core.Gateway{}))
+	must(0, w.feed(w.ctx, new(*stale)))
 	equal(t, w.finish("maio").Succeeded, rows(count))
 	// A node that was frozen since before the first chunk.
 	_, err := w.step(w.ctx, stale)

@@ -62,7 +62,7 @@ func (s *Service) step(ctx context.Context, p *store.Payout) (more bool, err err
 	if p.Fed < p.Chunks && !held(p, gateway) {
 		// A refusal that may pass never ends a row: another node might be paying it.
 		p.Waiting = ""
-		if err := s.feed(ctx, p, gateway); payment.CodeOf(err) == payment.Internal || ctx.Err() != nil {
+		if err := s.feed(ctx, p); payment.CodeOf(err) == payment.Internal || ctx.Err() != nil {
 			return false, err
 		} else if err != nil {
 			p.Waiting = err.Error()
@@ -85,12 +85,12 @@ func (s *Service) step(ctx context.Context, p *store.Payout) (more bool, err err
 }
 
 // feed creates the operations of the batch's next chunk, in one commit.
-func (s *Service) feed(ctx context.Context, p *store.Payout, gateway core.Gateway) error {
+func (s *Service) feed(ctx context.Context, p *store.Payout) error {
 	items, err := s.storedItems(ctx, p, p.Fed)
 	if err != nil {
 		return err
 	}
-	commands, err := s.commands(ctx, p, gateway, items)
+	commands, err := creates(p, items)
 	if err != nil {
 		return err
 	}
@@ -98,13 +98,9 @@ func (s *Service) feed(ctx context.Context, p *store.Payout, gateway core.Gatewa
 	if err != nil {
 		return err
 	}
-	refusalOf := make(map[core.Command]error, len(commands))
-	for i, command := range commands {
-		refusalOf[command] = refusals[i]
-	}
 	refused := p.Refused
-	for _, it := range items {
-		refusal := refusalOf[it.create]
+	for i, it := range items {
+		refusal := refusals[i]
 		switch {
 		case payment.CodeOf(refusal) == payment.ExternalIDReused, refusal == nil && it.create.Result.Batch != p.Name:
 			refused.Count++
@@ -117,17 +113,14 @@ func (s *Service) feed(ctx context.Context, p *store.Payout, gateway core.Gatewa
 	return nil
 }
 
-func (s *Service) commands(ctx context.Context, p *store.Payout, gateway core.Gateway, items []item) ([]core.Command, error) {
+func creates(p *store.Payout, items []item) ([]core.Command, error) {
 	commands := make([]core.Command, len(items))
 	for i, it := range items {
 		if it.invalid != nil {
 			return nil, atLine(it.Line, it.invalid)
 		}
-		it.create.GivenInRecovery = p.InRecovery
+		it.create.BatchEpoch, it.create.AskFirst, it.create.GivenInRecovery = p.Epoch, p.AskFirst, p.InRecovery
 		commands[i] = it.create
-	}
-	if p.AskFirst {
-		return s.askFirst(ctx, gateway, items)
 	}
 	return commands, nil
 }

@@ -90,6 +90,8 @@ func (s *Service) release(ctx context.Context, r *review, by string) error {
 	if !held(r.stored, r.gateway) {
 		return nil
 	}
+	// Feeding it again from the start repeats each row, which confirms those that were open at the rewind.
+	r.stored.Fed, r.stored.Refused = 0, payment.Tally{}
 	r.stored.Epoch, r.stored.AskFirst, r.stored.InRecovery = r.gateway.Epoch, true, true
 	return s.store.UpdatePayout(ctx, r.stored, r.auditLine(by, "batch.release"))
 }

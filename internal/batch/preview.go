@@ -132,7 +132,7 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 }
 
 func restoredLately(gateway core.Gateway) bool {
-	return gateway.Recovering || gateway.Epoch > 0 && now().Sub(gateway.RewoundTo) < recent
+	return gateway.Recovering || gateway.Loss.ResumedAt != 0 && now().Sub(gateway.Loss.ResumedAt) < recent
 }
 
 // first copies, so that a preview keeps no large file in memory, and never gives nil.

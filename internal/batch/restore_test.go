@@ -23,7 +23,7 @@ func (w *world) backUp() (restore func() *world) {
 	}
 }
 
-func (w *world) resume() { w.do(core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}) }
+func (w *world) resume() { w.do(&core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}) }
 
 func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
 	for name, resumeFirst := range map[string]bool{"in recovery": false, "after resume": true} {

@@ -142,6 +142,7 @@ func (a *app) withStore(ctx context.Context, options store.Options, work func(*s
 		}
 		defer hold.Close()
 	}
+	options.IDSecret, _ = core.ParseSecret(config.IDSecret) // the config has been checked
 	database, err := store.Open(ctx, config.Database, options)
 	if err != nil {
 		return err

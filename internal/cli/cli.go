@@ -42,6 +42,7 @@ func commands(a *app) []*cobra.Command {
 		backupCommand(a),
 		restoreCommand(a),
 		recoverCommand(a),
+		idSecretCommand(a),
 		moveCommand(a),
 		sandboxCommand(a),
 		drillCommand(a),

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"crypto/rand"
 	"embed"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pixonce/pixonce/internal/core"
 )
 
 //go:embed templates/*.toml
@@ -60,7 +64,9 @@ func configTemplate(kind string) (string, error) {
 		return "", err
 	}
 	account, err := templates.ReadFile("templates/" + kind + ".toml")
-	return strings.Replace(string(gateway), "# ACCOUNT\n", string(account), 1), err
+	var secret core.Secret
+	rand.Read(secret[:])
+	return strings.NewReplacer("# ACCOUNT\n", string(account), "ID_SECRET", hex.EncodeToString(secret[:])).Replace(string(gateway)), err
 }
 
 func writeNew(path, text string) error {

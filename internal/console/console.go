@@ -4,13 +4,13 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/recovery"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/sandbox"
 )
@@ -23,10 +23,10 @@ const pageSize = 50
 
 // Config is what the console runs on.
 type Config struct {
-	Engine  *engine.Engine
-	Keys    *access.Keyring
-	Batches *batch.Service
-	Backlog func(context.Context) (Backlog, error)
+	Engine   *engine.Engine
+	Keys     *access.Keyring
+	Batches  *batch.Service
+	Recovery *recovery.Service
 	// Sandbox is set only where the provider is the built-in one. It adds the sandbox's controls,
 	// and the link that signs in.
 	Sandbox *sandbox.Sandbox

@@ -2,23 +2,10 @@ package console
 
 import (
 	"strconv"
-	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/pix"
 )
-
-// Backlog is what resuming would let out. The gateway's own converts to it, so the console and the
-// resume command show the same.
-type Backlog struct {
-	Paused, Recovering bool
-	Epoch              int64
-	RewoundTo          time.Time
-	Count              int
-	Total              pix.Amount
-	Sample             []payment.Operation
-}
 
 func (c *console) pause(v *visit) error {
 	if err := c.Engine.Do(v.Context(), core.Pause{}); err != nil {
@@ -33,7 +20,7 @@ func (c *console) pause(v *visit) error {
 // resumePage shows what resuming would send. Its form carries the epoch that was read before the
 // list, so that it cannot end a later recovery unseen.
 func (c *console) resumePage(v *visit) error {
-	backlog, err := c.Backlog(v.Context())
+	backlog, err := c.Recovery.Backlog(v.Context(), false)
 	if err != nil {
 		return err
 	} else if !backlog.Paused && !backlog.Recovering {
@@ -47,10 +34,7 @@ func (c *console) resume(v *visit) error {
 	if err != nil {
 		return errUnreadable
 	}
-	if err := c.Engine.Do(v.Context(), core.Resume{Epoch: epoch}); err != nil {
-		return err
-	}
-	if err := c.audit(v, "gateway.resume", "", ""); err != nil {
+	if _, err := c.Recovery.Resume(v.Context(), payment.Backlog{Epoch: epoch}, v.who.String()); err != nil {
 		return err
 	}
 	return v.done(Root+"/", "done.resumed")

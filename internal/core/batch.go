@@ -17,7 +17,7 @@ import (
 type Command interface {
 	// prefetch touches the rows that decide is likely to read, so that they load together.
 	prefetch(b *Batch)
-	// decide applies the command. It may run several times, and must refuse before it changes a row.
+	// decide applies the command. It may run several times, and what it has changed is kept even if it refuses.
 	decide(b *Batch) error
 }
 
@@ -28,7 +28,7 @@ var (
 )
 
 // Only other packages use these as commands, which the linter cannot see.
-var _ = []Command{Pause{}, Recover{}, Heartbeat{}}
+var _ = []Command{Pause{}, Recover{}, Heartbeat{}, LostCursor{}, &Resume{}, &Outlook{}, &AskAbout{}}
 
 // Batch decides commands in order, against one view of the database.
 //
@@ -45,6 +45,8 @@ type Batch struct {
 	now     Time
 	gateway Gateway
 	touched bool
+	// noticed is the first sign of a rewind that this batch has acted on.
+	noticed payment.RecoveryCause
 
 	providers  table[int64, Provider]
 	operations table[uuid.UUID, Operation]
@@ -54,6 +56,9 @@ type Batch struct {
 	returns    index[pix.EndToEndID]
 	strays     index[uuid.UUID]
 	due        []Due
+	// suspectsSince is a Needs.Suspects that is yet to be asked for.
+	suspectsSince Time
+	suspectsAsked bool
 
 	steps  []Step
 	events []Event
@@ -107,7 +112,7 @@ func (b *Batch) prefetch() Needs {
 // pass decides every command once, and gives the first that panicked, if any. Reading a row that is
 // not loaded yet may cause that too, so the pass goes on, to learn of all such rows at once.
 func (b *Batch) pass() (culprit int, cause error) {
-	b.noticeFailover()
+	b.watchHistory()
 	for i := range b.commands {
 		if b.broken[i] {
 			continue
@@ -142,7 +147,7 @@ func (b *Batch) load(rows Rows) {
 
 // rewind undoes every decision, leaving the rows as they were loaded.
 func (b *Batch) rewind() {
-	b.gateway, b.touched = b.head.Gateway, false
+	b.gateway, b.touched, b.noticed = b.head.Gateway, false, ""
 	b.providers.rewind()
 	b.operations.rewind()
 	b.accounts.rewind()
@@ -157,7 +162,10 @@ func (b *Batch) rewind() {
 }
 
 func (b *Batch) missing() Needs {
+	suspects := b.suspectsSince
+	b.suspectsSince = 0
 	return Needs{
+		Suspects:   suspects,
 		Operations: drain(&b.operations.missing),
 		Accounts:   drain(&b.accounts.missing),
 		Movements:  drain(&b.returns.missing),

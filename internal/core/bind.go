@@ -53,6 +53,7 @@ func (c Bind) decide(b *Batch) error {
 	}
 
 	b.gateway.Mode = mode
+	b.stayNewWhileEmpty() // only now is a new database known to be live
 	if confirmed != nil {
 		confirmed.Account = b.rules.named(c.Confirm).Account
 	}
@@ -62,7 +63,7 @@ func (c Bind) decide(b *Batch) error {
 			seq := int64(len(b.providers.present) + 1)
 			row = b.providers.insert(seq, &Provider{Seq: seq, Account: policy.Account})
 		}
-		row.Name = policy.Name
+		row.Name, row.RetiredAt = policy.Name, 0
 		switch policy.Name {
 		case c.Checked:
 			row.CheckedAt = b.now
@@ -70,7 +71,19 @@ func (c Bind) decide(b *Batch) error {
 			row.CheckedAt = 0
 		}
 	}
+	if b.rules.Serves {
+		b.noteStart()
+		b.retireUnconfigured()
+	}
 	return nil
+}
+
+func (b *Batch) retireUnconfigured() {
+	for row := range b.providers.all() {
+		if row.RetiredAt == 0 && b.rules.Serving(row.Account) == nil {
+			row.RetiredAt = b.now
+		}
+	}
 }
 
 func (c Bind) mode(b *Batch) (Mode, error) {

@@ -1,37 +1,24 @@
 package core
 
-import (
-	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/provider"
-)
+import "github.com/pixonce/pixonce/payment"
 
-// Cancel stops an operation that nothing sent can pay, or reserves an id not seen yet.
-//
-// In recovery our own record of what was sent cannot be trusted. The command then decides nothing
-// and fills Ask; it is given again after each of those lookups has been given to Answer.
+// Cancel stops an operation that nothing sent can pay, or reserves an id not seen yet. Where the database's
+// own record of what was sent cannot be trusted, it makes an inquiry first.
 type Cancel struct {
 	Identity
-
 	Result *Operation
-	Ask    []Question
 
-	answers []provider.Observation
-	epoch   int64
+	inquiry Inquiry
 }
 
-// Question is a lookup to make at a provider.
-type Question struct {
-	Provider string
-	Order    provider.Order
-}
+// Inquiry implements Inquirer.
+func (c *Cancel) Inquiry() *Inquiry { return &c.inquiry }
 
-// Answer takes a lookup's result, and gives the command that books it. That goes first.
-func (c *Cancel) Answer(question Question, seen provider.Observation) *Observe {
-	c.answers = append(c.answers, seen)
-	return &Observe{Provider: question.Provider, Source: payment.FromLookup, Observations: []provider.Observation{seen}}
-}
-
-var errTooLate = payment.Errorf(payment.TooLate, "it may already have reached the provider, and cannot be cancelled; wait for its final status")
+var (
+	errTooLate = payment.Errorf(payment.TooLate, "it may already have reached the provider, and cannot be cancelled; wait for its final status")
+	errTooOld  = payment.Errorf(payment.TooLate, "the provider may have paid it and forgotten its key, so it cannot be cancelled; "+
+		"it will not be sent again before an admin has decided its case")
+)
 
 func (c *Cancel) prefetch(b *Batch) {
 	b.operations.get(c.Key)
@@ -41,71 +28,73 @@ func (c *Cancel) prefetch(b *Batch) {
 func (c *Cancel) decide(b *Batch) error {
 	c.Result = nil
 	op, err := b.identified(c.Identity)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case op != nil && (op.Status == payment.Cancelled || op.Status == payment.Failed):
+	}
+	if c.inquiry.answered() {
+		b.hear(&c.inquiry, nil) // what the providers showed is booked even if the cancel is refused
+	}
+	if op != nil && released(op.Status) {
 		c.Result = op
 		return nil
-	case op != nil && op.Status != payment.Pending, op == nil && len(b.straysFor(c.Key, &Content{})) > 0:
-		return errTooLate
-	case b.gateway.Recovering && c.answers == nil:
-		c.epoch = b.gateway.Epoch
-		c.Ask, err = b.questions(c.Identity, op)
+	}
+	if err := c.check(b, op); err != nil {
 		return err
 	}
-	if err := c.weighAnswers(b); err != nil {
-		return err
-	}
-	switch {
-	case op == nil:
+
+	if op == nil {
 		op = b.insertOperation(c.Identity, Terms{Preempted: true})
 		op.Status = payment.Cancelled
 		b.record(op, Step{Source: payment.FromCaller, Type: payment.StepCancelled})
-	case b.gateway.Recovering || op.InDoubt == 0 && !op.Acknowledged:
+	} else {
 		b.record(op, Step{Source: payment.FromCaller, Type: payment.StepCancelled})
 		b.abandon(op, payment.Cancelled, "")
-	default:
-		return errTooLate
 	}
 	c.Result = op
 	return nil
 }
 
-// questions lists the lookups that could find a payment. An id that we have never seen could be of
-// any kind, at any provider.
-func (b *Batch) questions(id Identity, op *Operation) ([]Question, error) {
-	if op != nil {
-		at, err := b.siteOf(op.ProviderSeq)
-		return []Question{{at.Name, op.Order()}}, err
+// check refuses the cancel unless it is known that nothing under the key has paid or will.
+func (c *Cancel) check(b *Batch, op *Operation) error {
+	switch {
+	case op == nil && len(b.straysFor(c.Key, &Content{})) > 0:
+		return errTooLate
+	case op == nil && !b.wary():
+		return nil
+	case op == nil:
+		return c.inquire(b, nil)
+	case op.Status != payment.Pending:
+		return errTooLate
+	case op.LostSince == 0 && (op.InDoubt > 0 || op.Acknowledged):
+		return errTooLate
+	case op.LostSince == 0 && !op.Unasked:
+		return nil
+	case op.Resent && op.InDoubt > 0:
+		// No inquiry speaks for a send that was claimed after the recovery began, perhaps after its lookups.
+		return errTooLate
+	default:
+		return c.inquire(b, op)
 	}
-	var questions []Question
-	for _, policy := range b.rules.Providers {
-		for _, kind := range []payment.Kind{payment.Withdrawal, payment.Deposit, payment.Refund} {
-			if kind != payment.Refund || policy.Refunds {
-				questions = append(questions, Question{policy.Name, provider.Order{Kind: kind, Key: id.Key, Since: b.gateway.RewoundTo.UTC()}})
-			}
-		}
-	}
-	if len(questions) == 0 {
-		return nil, payment.Errorf(payment.Unavailable, "in recovery a cancel must ask the provider, and none is configured")
-	}
-	return questions, nil
 }
 
-func (c *Cancel) weighAnswers(b *Batch) error {
-	unsure := c.answers != nil && c.epoch != b.gateway.Epoch
-	for _, seen := range c.answers {
-		switch {
-		case seen.Outcome == provider.NoSuchKey:
-		case seen.Outcome != provider.Found:
-			unsure = true
-		case len(seen.Movements) > 0, seen.Record == nil, seen.Record.State == provider.Paid, seen.Record.State == provider.InProgress:
-			return errTooLate
-		}
+func (c *Cancel) inquire(b *Batch, op *Operation) error {
+	q := &c.inquiry
+	if !q.answered() && op == nil {
+		return b.ask(q, b.questionsAboutID(c.Identity))
+	} else if !q.answered() {
+		return b.ask(q, b.questionsAbout(op))
 	}
-	if unsure {
-		return payment.Errorf(payment.Unavailable, "in recovery a cancel must ask the provider, which gave no clear answer; repeat the request later")
+	_, found := q.decisive()
+	absentPayout := found == absent && op != nil && op.paysOut()
+	switch {
+	case found >= underWay, absentPayout && op.Acknowledged:
+		return errTooLate
+	case found == unclear:
+		return errUnanswered
+	case absentPayout && b.lostSendMayBeForgotten(op):
+		return errTooOld
+	case !b.outwaited(q):
+		return b.errTooSoon()
 	}
 	return nil
 }

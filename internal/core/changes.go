@@ -15,7 +15,11 @@ type Head struct {
 	// Now is the database's clock, so that the nodes' clocks do not matter.
 	Now Time
 	// Timeline is PostgreSQL's timeline, which changes at a failover. It is zero on SQLite.
-	Timeline  int64
+	Timeline int64
+	// Place identifies the file, or the server and tables, that hold the database.
+	Place string
+	// Seen is the latest commit that this node, or the mark beside the file, knows of.
+	Seen      Mark
 	Gateway   Gateway
 	Providers []Provider
 }
@@ -31,6 +35,8 @@ type Needs struct {
 	Strays []uuid.UUID
 	Cases  []uuid.UUID
 	Due    []Due
+	// Suspects, if set, asks for the Unplaced movements since that time, and the accounts with a SunkEpoch.
+	Suspects Time
 }
 
 // Due asks for the operations longest due at a provider account: up to Limit from each lane.
@@ -43,7 +49,7 @@ type Due struct {
 
 // Empty reports whether nothing is needed.
 func (n Needs) Empty() bool {
-	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due) == 0
+	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due) == 0 && n.Suspects == 0
 }
 
 // Rows answers Needs. Order does not matter, nor does a row given twice. A batch never changes them.
@@ -80,8 +86,9 @@ type Changes struct {
 	Gateway    Gateway
 	Providers  Written[Provider]
 	Operations Written[Operation]
-	// Filled are the updated operations that have gained their content: ids cancelled before they were created.
-	Filled    []*Operation
+	// Amended are the updated operations whose terms have changed: an id that was cancelled before it was
+	// created has gained its content, or an operation was found at another account.
+	Amended   []*Operation
 	Accounts  Written[Account]
 	Movements Written[Movement]
 	Cases     Written[Case]
@@ -89,6 +96,8 @@ type Changes struct {
 	Events    []Event
 	// Days is what to add to each day's totals.
 	Days []Day
+	// Noticed is the sign of a rewind that this batch acted on, if any.
+	Noticed payment.RecoveryCause
 }
 
 // Changes gives what a decided batch must write, and whether there is anything.
@@ -96,11 +105,11 @@ func (b *Batch) Changes() (Changes, bool) {
 	c := Changes{
 		Providers: b.providers.written(), Operations: b.operations.written(), Accounts: b.accounts.written(),
 		Movements: b.movements.written(), Cases: b.cases.written(),
-		Steps: b.steps, Events: b.events,
+		Steps: b.steps, Events: b.events, Noticed: b.noticed,
 	}
 	for _, s := range b.operations.present {
-		if s.stored != nil && s.stored.Kind != s.row.Kind {
-			c.Filled = append(c.Filled, s.row)
+		if s.stored != nil && (s.stored.Kind != s.row.Kind || s.stored.ProviderSeq != s.row.ProviderSeq) {
+			c.Amended = append(c.Amended, s.row)
 		}
 	}
 	for _, m := range c.Movements.Inserted {
@@ -112,6 +121,9 @@ func (b *Batch) Changes() (Changes, bool) {
 	if changed {
 		c.Gateway.Commits++ // this tells other nodes that the rows which they remember may be stale
 		c.Gateway.CommittedAt = b.now
+	}
+	if changed && b.rules.Serves {
+		c.Gateway.ServedAt, c.Gateway.Excused = b.now, 0
 	}
 	return c, changed
 }

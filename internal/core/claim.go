@@ -26,6 +26,8 @@ type Call struct {
 	// Send is false for a lookup.
 	Send  bool
 	Order provider.Order
+	// Inquiry, if set, is made in place of the one lookup.
+	Inquiry *Inquiry
 	// Number and ClaimedAt tell this claim from any other, even across a restore.
 	Number    int64
 	ClaimedAt Time
@@ -37,6 +39,11 @@ func (c *Claim) prefetch(b *Batch) {
 	if policy := b.rules.named(c.Provider); policy != nil && c.batch != b && !c.SkipStored {
 		c.batch = b
 		b.due = append(b.due, Due{Account: policy.Account, Limit: c.Limit})
+	}
+	for op := range b.operations.all() {
+		if op.Lane.sends() && op.paysOut() && payment.IsWallet(op.Account) {
+			b.accounts.get(op.Account)
+		}
 	}
 }
 
@@ -58,7 +65,7 @@ func (c *Claim) decide(b *Batch) error {
 			queues[1] = append(queues[1], op)
 		case op.Lane == LaneWatch:
 			queues[2] = append(queues[2], op)
-		case !b.gateway.Paused && !b.gateway.Recovering && !at.unproven():
+		case !b.gateway.Paused && !b.gateway.Unclaimed && !at.unproven():
 			queues[0] = append(queues[0], op)
 		}
 	}
@@ -72,32 +79,26 @@ func (c *Claim) decide(b *Batch) error {
 	c.Calls = slices.Grow(c.Calls, min(c.Limit, waiting))
 	for turn := int(b.random(0) % 3); len(c.Calls) < min(c.Limit, waiting); turn++ {
 		if queue := &queues[turn%3]; len(*queue) > 0 {
-			c.Calls = append(c.Calls, b.claim((*queue)[0], at))
+			op := (*queue)[0]
+			c.Calls = append(c.Calls, b.claim(op, at, op.Lane.sends() && b.maySend(op)))
 			*queue = (*queue)[1:]
 		}
 	}
 	return nil
 }
 
-func (b *Batch) claim(op *Operation, at site) Call {
+// claim records a send, or else a lookup.
+func (b *Batch) claim(op *Operation, at site, send bool) Call {
 	if op.Sending {
 		// Its process may be frozen, not dead, so that send stays in doubt.
 		b.record(op, Step{Source: payment.FromGateway, Type: payment.StepLapsed, Call: op.Calls})
-	}
-	send := op.Lane.sends() && op.Review == ""
-	if send && op.paysOut() && op.InDoubt > 0 && b.now.Sub(op.DoubtSince) >= at.KeyMemory/2 {
-		b.review(op, payment.CaseKeyMemoryPassed, "")
-		send = false
-	}
-	if send && op.Kind == payment.Refund && b.overRefunded(b.movement(op.Original, payment.In)) {
-		b.review(op, payment.CaseRefundOverCap, "")
-		send = false
 	}
 	op.Calls++
 	op.ClaimedAt, op.Sending = b.now, send
 	op.Lane, op.DueAt = LaneLookup, b.now.Add(2*at.Timeout)
 	if send {
 		op.InDoubt++
+		op.Resent = op.LostSince != 0
 		op.DoubtSince = earliest(op.DoubtSince, b.now)
 		op.WaitingSince = earliest(op.WaitingSince, b.now)
 		if op.Kind == payment.Deposit {
@@ -105,15 +106,37 @@ func (b *Batch) claim(op *Operation, at site) Call {
 		}
 		b.record(op, Step{Source: payment.FromGateway, Type: payment.StepSent, Call: op.Calls})
 	}
-	return Call{Provider: at.Name, Send: send, Order: op.Order(), Number: op.Calls, ClaimedAt: op.ClaimedAt, account: op.Account}
+	call := Call{Provider: at.Name, Send: send, Order: op.Order(), Number: op.Calls, ClaimedAt: op.ClaimedAt, account: op.Account}
+	if !send && op.mayBeElsewhere() {
+		call.Inquiry = new(b.inquiry(b.questionsAbout(op)))
+	}
+	return call
 }
 
-// Result is the command that records what the call observed.
-func (c *Call) Result(seen provider.Observation) *Observe {
-	seen.Key = c.Order.Key
+// mayBeElsewhere reports whether a lookup of a payout at its own account would not be enough.
+func (op *Operation) mayBeElsewhere() bool {
+	return op.Status == payment.Pending && op.paysOut() && !op.Acknowledged && (op.Unasked || op.LostSince != 0 && !op.Resent)
+}
+
+// Questions gives what the call is to send or look up: one order, or an inquiry's several.
+func (c *Call) Questions() []Question {
+	if c.Inquiry != nil {
+		return c.Inquiry.Questions
+	}
+	return []Question{{c.Provider, c.Order}}
+}
+
+// Result is the command that records what the call observed: one answer for each of its Questions.
+func (c *Call) Result(answers ...provider.Observation) *Observe {
+	for i := range answers {
+		answers[i].Key = c.Order.Key
+	}
+	if c.Inquiry != nil {
+		c.Inquiry.Answers = answers
+	}
 	source := payment.FromLookup
 	if c.Send {
 		source = payment.FromReply
 	}
-	return &Observe{Provider: c.Provider, Source: source, Observations: []provider.Observation{seen}, call: c}
+	return &Observe{Provider: c.Provider, Source: source, Observations: answers, call: c}
 }

@@ -14,12 +14,28 @@ type Create struct {
 	Content
 	// Batch names the bulk payout that it belongs to, if any.
 	Batch string
+	// BatchEpoch is the gateway's Epoch when a person last confirmed that batch.
+	BatchEpoch int64
+	// AskFirst has an inquiry made before it is sent, although wary time may have ended.
+	AskFirst bool
 	// GivenInRecovery makes it count as created in recovery, although that may have ended since.
 	GivenInRecovery bool
 
 	Result   *Operation
 	Replayed bool
+
+	inquiry Inquiry
 }
+
+// Inquiry implements Inquirer.
+func (c *Create) Inquiry() *Inquiry { return &c.inquiry }
+
+// ErrBatchHeld refuses the rows of a batch that has not been confirmed since a rewind. In the time that was
+// lost a row may have failed and been paid another way, and only a person knows.
+var ErrBatchHeld = payment.Errorf(payment.Unavailable, "the database was restored: give the same file again, under the same name, to go on")
+
+// HoldsBatch reports whether a batch that was last confirmed in an epoch must be confirmed again.
+func (g *Gateway) HoldsBatch(confirmedIn int64) bool { return confirmedIn < g.LossEpoch() }
 
 func (c *Create) account() string { return cmp.Or(c.Wallet, payment.Business) }
 
@@ -41,6 +57,9 @@ func (c *Create) prefetch(b *Batch) {
 }
 
 func (c *Create) decide(b *Batch) error {
+	if c.Batch != "" && b.gateway.HoldsBatch(c.BatchEpoch) {
+		return ErrBatchHeld
+	}
 	op, err := b.identified(c.Identity)
 	if err != nil {
 		return err
@@ -60,10 +79,10 @@ func (c *Create) decide(b *Batch) error {
 	if len(strays) == 0 {
 		failure = b.admit(terms)
 	}
-	inRecovery := b.gateway.Recovering || c.GivenInRecovery
-	if failure != "" && inRecovery {
-		return payment.Errorf(payment.Unavailable,
-			"after a restore the balances may be behind (%s); repeat the request later", failure)
+	if failure != "" && (b.wary() || c.afterLoss(b)) {
+		if failure, err = c.questionFailure(b, terms, failure); err != nil {
+			return err
+		}
 	}
 
 	op = b.insertOperation(c.Identity, terms)
@@ -77,13 +96,65 @@ func (c *Create) decide(b *Batch) error {
 		op.Status = payment.Succeeded
 		b.post(b.announce(op, nil), op.Account, op.To, op.Amount)
 	default:
-		b.open(op)
-		if inRecovery {
-			b.doubtAfterRestore(op, b.gateway.RewoundTo)
-		}
-		b.adopt(op, strays)
+		c.open(b, op, strays)
 	}
 	return nil
+}
+
+// afterLoss reports whether the request may be one that a rewind wiped out, however long ago.
+func (c *Create) afterLoss(b *Batch) bool {
+	return (c.AskFirst || c.GivenInRecovery) && b.gateway.LossEpoch() != 0
+}
+
+func (c *Create) inRecovery(b *Batch) bool {
+	return b.gateway.Recovering || c.GivenInRecovery && c.afterLoss(b)
+}
+
+// questionFailure keeps a wary database from failing a payout that a provider has already taken. The balance
+// that it lacks may be one that the database has lost. It gives the failure, if that stands.
+func (c *Create) questionFailure(b *Batch, terms Terms, failure payment.FailureCode) (payment.FailureCode, error) {
+	behind := payment.Errorf(payment.Unavailable, "after a restore the balances may be behind (%s); repeat the request later", failure)
+	switch {
+	case c.Kind == payment.Transfer && c.inRecovery(b):
+		return "", behind
+	case c.Kind == payment.Transfer:
+		return failure, nil
+	case !c.inquiry.answered():
+		return "", b.ask(&c.inquiry, b.questionsAbout(&Operation{Identity: c.Identity, Terms: terms}))
+	}
+	switch _, found := c.inquiry.decisive(); {
+	case found == unclear:
+		return "", errUnanswered
+	case found != absent:
+		return "", nil
+	case c.inRecovery(b):
+		return "", behind
+	case !b.outwaited(&c.inquiry):
+		return "", b.errTooSoon()
+	default:
+		return failure, nil
+	}
+}
+
+// open makes a new operation pending: it takes its hold, and queues its first call.
+func (c *Create) open(b *Batch, op *Operation, strays []*Movement) {
+	op.Status = payment.Pending
+	b.encumber(op, 1)
+	if c.inRecovery(b) {
+		b.doubtLostSends(op, b.gateway.LossEpoch(), b.gateway.RewoundTo)
+	} else {
+		b.beWaryOf(op)
+		op.Unasked = op.Unasked || c.afterLoss(b)
+	}
+	switch {
+	case len(strays) > 0:
+		b.adopt(op, strays)
+	case op.DueAt == 0:
+		b.send(op, 0)
+	}
+	if c.inquiry.answered() {
+		b.hear(&c.inquiry, nil)
+	}
 }
 
 func (c *Create) replay(b *Batch, op *Operation) error {
@@ -95,6 +166,9 @@ func (c *Create) replay(b *Batch, op *Operation) error {
 		fields := op.differences(c.Content)
 		return &payment.Error{Code: payment.ExternalIDReused, Fields: fields,
 			Message: "this externalId belongs to an operation that differs in: " + strings.Join(fields, ", ")}
+	case op.UnconfirmedEpoch != 0:
+		b.record(op, Step{Source: payment.FromCaller, Type: payment.StepConfirmed})
+		b.confirm(op)
 	}
 	return nil
 }
@@ -154,10 +228,7 @@ func (b *Batch) insertOperation(id Identity, terms Terms) *Operation {
 
 // adopt gives a new operation the money that moved under its key before it was stored.
 func (b *Batch) adopt(op *Operation, strays []*Movement) {
-	if len(strays) == 0 {
-		return
-	}
-	op.Acknowledged, op.WaitingSince = true, b.now
+	op.Acknowledged, op.Unasked, op.WaitingSince = true, false, b.now
 	if op.Kind == payment.Deposit {
 		op.ExpiresAt = b.now.Add(op.life())
 	}

@@ -25,11 +25,16 @@ type Reading struct {
 	Earlier pix.Amount
 	// Unanswered sums the open charges that could not be asked about, and so may be paid.
 	Unanswered pix.Amount
+	// UnderWay sums the open payouts that the provider showed in progress after the balance was read.
+	UnderWay pix.Amount
 	// Lasting is how long a drift must persist before it opens a case.
 	Lasting time.Duration
 
 	// Drift is positive when the provider holds more than our books explain.
 	Drift pix.Amount
+	// Shortfall is how much less the provider holds than our books explain, where of the open payouts only
+	// UnderWay counts. Drift allows for them all, so a queued payout can hide a forgotten one from it.
+	Shortfall pix.Amount
 	// Case is the case that reports it, once it has lasted.
 	Case uuid.UUID
 }
@@ -60,6 +65,14 @@ func (c *Reading) decide(b *Batch) error {
 	case row.Drift < 0 && low <= row.OffsetLow+row.Drift:
 		c.Drift = min(c.Drift, row.Drift)
 	}
+
+	if at.Shared && !b.gateway.Recovering {
+		// The other system's payments and fees explain any difference.
+		row.OffsetLow += c.Drift
+		row.OffsetHigh += c.Drift
+		c.Drift = 0
+	}
+	c.Shortfall = max(row.OffsetLow-(c.Balance+c.Earlier-c.Before.In+row.Out+c.UnderWay), 0)
 
 	switch {
 	case c.Drift == 0:

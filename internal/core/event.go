@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/payment"
@@ -40,8 +42,8 @@ var statusWords = map[payment.Status]string{
 func (b *Batch) announce(op *Operation, m *Movement) int64 {
 	var id uuid.UUID
 	switch {
-	case op.Status == payment.Succeeded && op.Kind == payment.Deposit:
-		id = m.bookedID()
+	case op.Status == payment.Succeeded:
+		id = b.successID(op, m)
 	case op.Status == payment.Failed || op.Status == payment.Cancelled:
 		// One id for both: after a restore the caller cancels what had failed, and must release once.
 		id = factID("released", op.subject())
@@ -51,8 +53,46 @@ func (b *Batch) announce(op *Operation, m *Movement) int64 {
 	return b.emit(id, payment.EventType(string(op.Kind)+statusWords[op.Status]), op, m, nil)
 }
 
-// bookedID names a movement's booking to its holder, whichever way that came about.
+// A consumer applies each event id once. So whatever takes a movement to a wallet must have one id in every
+// history, whichever way it comes about. For money that came in, that id is made from the movement. For money
+// that left under a provider key it is made from the key, because a withdrawal can succeed before its Pix has
+// a name. A payout that a rewind has lost, and that nobody repeats, is then booked under the id that it had.
+
 func (m *Movement) bookedID() uuid.UUID { return factID("booked", m.subject()) }
+
+func paidID(key uuid.UUID) uuid.UUID { return factID(string(payment.Succeeded), string(key[:])) }
+
+// successID names an operation's success. m is the movement that settles it, if any.
+func (b *Batch) successID(op *Operation, m *Movement) uuid.UUID {
+	switch {
+	case op.Kind == payment.Deposit:
+		return m.bookedID()
+	case op.Account == payment.Suspense:
+		// No wallet pays for this refund yet. One does, under the key's id, when its Pix is assigned.
+		return factID("refunded from suspense", op.subject())
+	case m != nil && (m.TookKeyID || op.HasCases && b.keyIDTaken(op.Key)):
+		return m.bookedID()
+	default:
+		return paidID(op.Key)
+	}
+}
+
+// bookingID names the booking of a movement to a wallet, where that is not an operation's success.
+func (b *Batch) bookingID(m *Movement) uuid.UUID {
+	if m.Direction == payment.In || !m.keyed() || m.TookKeyID || b.keyIDTaken(m.Key) {
+		return m.bookedID()
+	}
+	if op := b.operation(m.Key); op != nil && op.Account != payment.Suspense && !released(op.Status) {
+		return m.bookedID() // the key's id belongs to that operation's own success
+	}
+	m.TookKeyID = true
+	return paidID(m.Key)
+}
+
+// keyIDTaken reports whether a movement with no operation has been booked under a key's id.
+func (b *Batch) keyIDTaken(key uuid.UUID) bool {
+	return slices.ContainsFunc(b.strays.get(key), func(m *Movement) bool { return m.TookKeyID })
+}
 
 // announceMovement reports the booking of a movement that settles no operation.
 func (b *Batch) announceMovement(m *Movement, op *Operation) int64 {
@@ -60,9 +100,9 @@ func (b *Batch) announceMovement(m *Movement, op *Operation) int64 {
 	case m.Account == payment.Suspense:
 		return b.emit(factID("unmatched", m.subject()), payment.PixUnmatched, op, m, nil)
 	case m.Direction == payment.In:
-		return b.emit(m.bookedID(), payment.WithdrawalReturned, op, m, nil)
+		return b.emit(b.bookingID(m), payment.WithdrawalReturned, op, m, nil)
 	default:
-		return b.emit(m.bookedID(), payment.DepositReturned, op, m, nil)
+		return b.emit(b.bookingID(m), payment.DepositReturned, op, m, nil)
 	}
 }
 

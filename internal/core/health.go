@@ -21,6 +21,7 @@ func (b *Batch) watchHealth(op *Operation, e *evidence) {
 	row := e.at.row
 	failedBefore := row.FailingSince != 0
 	switch {
+	case e.fromElsewhere:
 	case Failing(e.Outcome) && op.HasCases:
 		// An operation with troubles of its own says nothing about the provider.
 	case Failing(e.Outcome):
@@ -44,7 +45,7 @@ func (b *Batch) watchHealth(op *Operation, e *evidence) {
 		b.openProviderCase(row, &row.DownCase, Case{Type: payment.CaseProviderDown, Evidence: e.Detail})
 	case overdue && op.Starved:
 		b.openProviderCase(row, &row.NoBalanceCase, Case{Type: payment.CaseProviderNoBalance, Evidence: e.Detail})
-	case (overdue || leftBehind) && op.Review == "" && !b.gateway.Recovering:
+	case (overdue || leftBehind) && op.Review == "" && op.Awaits == "" && !b.gateway.Recovering:
 		op.HasCases, row.FailingSince = true, 0
 		b.openCase(Case{ID: b.stuckCase(op), Type: payment.CaseStuck, Evidence: e.Detail}, op, nil)
 	}

@@ -3,6 +3,8 @@ package core
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -15,10 +17,28 @@ import (
 type Identity struct {
 	ExternalID string
 	Key        uuid.UUID
+	// AsGiven is set if the caller spelt the id otherwise: a UUID with capitals.
+	AsGiven string
 }
 
-// Secret keys the hash from an id to its provider key. It is made with the database and lives in it.
+// Secret keys the hash from an id to its provider key. It comes from the config, and lives in the database.
 type Secret [32]byte
+
+// PublicSecret is the Secret of a database whose config names none. It hides nothing, but a database that
+// replaces a lost one has it too.
+func PublicSecret() Secret { return sha256.Sum256([]byte("pixonce: the public id secret")) }
+
+// ParseSecret reads the config's id_secret. It gives nil for none.
+func ParseSecret(text string) (*Secret, error) {
+	if text == "" {
+		return nil, nil
+	}
+	secret, err := hex.DecodeString(text)
+	if err != nil || len(secret) != len(Secret{}) {
+		return nil, errors.New("id_secret must be 64 hex digits, as `pixonce init` writes and `pixonce id-secret` prints")
+	}
+	return (*Secret)(secret), nil
+}
 
 const canonicalUUIDLength = 36
 
@@ -32,7 +52,11 @@ func (s *Secret) Identify(externalID string) (Identity, error) {
 			if key == uuid.Nil {
 				return Identity{}, payment.Invalid("externalId", "is the nil UUID, which usually means that an id was never set")
 			}
-			return Identity{strings.ToLower(externalID), key}, nil
+			id := Identity{ExternalID: strings.ToLower(externalID), Key: key}
+			if id.ExternalID != externalID {
+				id.AsGiven = externalID
+			}
+			return id, nil
 		}
 	}
 	if strings.Contains(externalID, "@") {
@@ -46,7 +70,7 @@ func (s *Secret) Identify(externalID string) (Identity, error) {
 	}
 	mac := hmac.New(sha256.New, s[:])
 	mac.Write([]byte(externalID))
-	return Identity{externalID, shapedAsV4(mac.Sum(nil))}, nil
+	return Identity{ExternalID: externalID, Key: shapedAsV4(mac.Sum(nil))}, nil
 }
 
 // CheckName checks an id, or the name of a wallet or a batch.

@@ -11,6 +11,10 @@ import (
 type Account struct {
 	ID            string
 	Balance, Held pix.Amount
+	// Overdrawn is the part of Held whose payouts wait because the balance does not cover them.
+	Overdrawn pix.Amount
+	// SunkEpoch is the recovery in which a wallet went below zero, for as long as it stays there.
+	SunkEpoch int64
 	// LastEntry heads the account's statement.
 	LastEntry int64
 }
@@ -75,6 +79,11 @@ func (b *Batch) enter(event int64, id string, amount pix.Amount) Side {
 	account := b.account(id)
 	side := Side{Account: id, Balance: add(account.Balance, amount), Previous: account.LastEntry}
 	account.Balance, account.LastEntry = side.Balance, event
+	if account.Balance >= 0 {
+		account.SunkEpoch = 0
+	} else if amount < 0 && b.gateway.Recovering && payment.IsWallet(id) {
+		account.SunkEpoch = b.gateway.Epoch
+	}
 	return side
 }
 

@@ -30,7 +30,9 @@ type Movement struct {
 	Provider    string
 	// Counterparty is the payer's tax id, or the payee's key, where the provider showed it.
 	Counterparty string
-	MovedAt      Time
+	// ChargeID is the provider's id for the charge that it paid, if no deposit took it as it arrived.
+	ChargeID string
+	MovedAt  Time
 
 	// Key is the provider key that it came under, and OperationSeq that key's operation. A movement
 	// with the first and not the second is a stray, which a later create adopts.
@@ -44,6 +46,8 @@ type Movement struct {
 	Parked bool
 	// Placement is the case that asks where it belongs, if one was opened.
 	Placement payment.CaseType
+	// TookKeyID is set once an event other than a wallet's own payout has reported it under its key's id.
+	TookKeyID bool
 }
 
 // Day is one Brasília day's totals at a provider account.
@@ -57,6 +61,11 @@ func (id MovementID) subject() string { return string(id.EndToEndID) + "/" + str
 
 // OriginalID names the Pix that a return sends back.
 func (m *Movement) OriginalID() MovementID { return MovementID{m.Original, m.Direction.Opposite()} }
+
+// foreign reports whether a movement is another system's, or older than the database: nobody was asked about it.
+func (m *Movement) foreign() bool {
+	return m.Account == payment.Suspense && m.OperationSeq == 0 && m.Placement == ""
+}
 
 func (m *Movement) keyed() bool { return m.Key != uuid.Nil }
 
@@ -132,6 +141,7 @@ func (e *evidence) movement(seen provider.Movement) Movement {
 	return Movement{
 		MovementID: MovementID{seen.EndToEndID, seen.Direction}, Amount: seen.Amount, Original: seen.Original,
 		ProviderSeq: e.at.row.Seq, Provider: e.at.Name, Counterparty: clip(string(seen.Payer), maxCode), MovedAt: TimeOf(seen.At), Key: e.Key,
+		ChargeID: clip(seen.ChargeID, maxChargeID),
 	}
 }
 

@@ -14,10 +14,14 @@ type Observe struct {
 	Provider     string
 	Source       payment.Source
 	Observations []provider.Observation
-	call         *Call
+	// Past is set for a Pix that was fetched to be refunded. If it is older than the database, it opens no case.
+	Past bool
+	call *Call
 
 	// Events are those that the evidence caused, in order.
 	Events []Event
+	// Unowned are the records, by key, of payouts in progress that no operation asked for.
+	Unowned []provider.Observation
 }
 
 // evidence is one observation, with where it came from.
@@ -28,6 +32,17 @@ type evidence struct {
 	// answers is the operation's open claim, if this is that call's own result. A late result is
 	// only evidence: it neither clears a doubt nor shows that a key is unknown.
 	answers *Call
+	past    bool
+
+	// inquired is set for an inquiry's answer, and spelling is the one that was asked about.
+	inquired bool
+	spelling string
+	// fromElsewhere is set if the answer stands for another account's, and so says nothing of this one's health.
+	fromElsewhere bool
+	// clearsSend is set if the inquiry found nothing, and the payout may be sent on that. unpaidAt, if set, is
+	// a time by which no lost send had paid.
+	clearsSend bool
+	unpaidAt   Time
 }
 
 func (e *evidence) answersSend() bool   { return e.answers != nil && e.answers.Send }
@@ -38,6 +53,9 @@ func (c *Observe) prefetch(b *Batch) {
 		seen := &c.Observations[i]
 		op := b.operations.get(seen.Key)
 		paid := seen.Record != nil && seen.Record.State == provider.Paid
+		if seen.Outcome == provider.NoSuchKey && c.call != nil {
+			b.accounts.get(c.call.account)
+		}
 		if !paid && len(seen.Movements) == 0 {
 			continue
 		}
@@ -62,17 +80,30 @@ func (c *Observe) decide(b *Batch) error {
 		return err
 	}
 	first := len(b.events)
-	for _, seen := range c.Observations {
-		b.observe(&evidence{Observation: vetted(seen), at: at, source: c.Source}, c.call)
+	if c.call != nil && c.call.Inquiry != nil {
+		b.hear(c.call.Inquiry, c.call)
+	} else {
+		c.observeEach(b, at)
 	}
 	c.Events = b.events[first:len(b.events):len(b.events)]
 	return nil
 }
 
+func (c *Observe) observeEach(b *Batch, at site) {
+	c.Unowned = nil
+	for _, seen := range c.Observations {
+		e := &evidence{Observation: vetted(seen), at: at, source: c.Source, past: c.Past}
+		b.observe(e, c.call)
+		if findingOf(&e.Observation) == underWay && e.Record.Kind != payment.Deposit && b.operation(e.Key) == nil {
+			c.Unowned = append(c.Unowned, e.Observation)
+		}
+	}
+}
+
 func (b *Batch) observe(e *evidence, call *Call) {
 	op := b.operation(e.Key)
-	if op != nil && op.ProviderSeq != e.at.row.Seq && !op.Preempted {
-		op = nil // the same key at another account is not this operation
+	if op != nil && !b.concerns(op, e) {
+		op = nil
 	}
 	if e.Outcome == provider.Unreadable {
 		b.keepUnreadable(e, op)
@@ -149,6 +180,7 @@ var stateSteps = map[provider.State]payment.StepType{
 // Limits on a provider's text, in bytes.
 const (
 	maxCode       = 64
+	maxChargeID   = 256
 	maxBRCode     = 1024
 	maxStepDetail = 2 << 10
 	maxEvidence   = 1 << 20

@@ -36,7 +36,7 @@ type Content struct {
 	AskedProvider string
 }
 
-// Terms is what is fixed when an operation is accepted.
+// Terms is what is settled when an operation is accepted. Only a record at another account changes them.
 type Terms struct {
 	Content
 	// Account is the ledger account that pays or is credited.
@@ -74,6 +74,10 @@ type Progress struct {
 	DoubtSince Time
 	// Acknowledged is set once the provider has shown any record for the key, or called it a duplicate.
 	Acknowledged bool
+	// Draft is set while the provider's record is one that will not pay until it is sent again.
+	Draft bool
+	// Spelling is the text under which the provider holds the operation, if that is not its key.
+	Spelling string
 	// Refused is set from a refusal for content until a lookup has explained it.
 	Refused bool
 	// Starved is set while the provider's account lacks the funds for it.
@@ -83,8 +87,26 @@ type Progress struct {
 	// Review is the case that a person must answer, if any.
 	Review   payment.CaseType
 	HasCases bool
-	// Epoch is the gateway's when this row was last decided. An older one means a restore since.
+
+	// Epoch is the gateway's when this row was last decided.
 	Epoch int64
+	// LostSince, if set, is the earliest that a send which a rewind has lost can have paid. DoubtEpoch is the
+	// first recovery that set it.
+	LostSince  Time
+	DoubtEpoch int64
+	// Resent is set once a send has been claimed since the last such recovery.
+	Resent bool
+	// Unasked is set on a payout that must not be sent until an inquiry has found nothing.
+	Unasked bool
+
+	// Awaits is why the payout's send is held for a person, if it is.
+	Awaits payment.ApprovalReason
+	// UnconfirmedEpoch is the first recovery that the payout has outlived since its caller last asked for it.
+	UnconfirmedEpoch int64
+	// Overdrawn is set while its hold counts in its account's Overdrawn.
+	Overdrawn, OverdraftApproved bool
+	// ApprovedBy and ApprovedWhy are the last approval.
+	ApprovedBy, ApprovedWhy string
 
 	// Steps counts the timeline, and LastEvent heads the list of the operation's events.
 	Steps     int64
@@ -101,7 +123,7 @@ const (
 	LaneSend   Lane = 1
 	LaneBulk   Lane = 2 // sends that belong to a batch
 	LaneLookup Lane = 3
-	LaneWatch  Lane = 4 // lookups of open charges, which are many and seldom urgent
+	LaneWatch  Lane = 4 // lookups of open charges and held payouts, which are many and seldom urgent
 )
 
 func (l Lane) sends() bool { return l == LaneSend || l == LaneBulk }
@@ -126,9 +148,11 @@ func (op *Operation) Stage() payment.Stage {
 		return payment.StageReview
 	case op.Sending:
 		return payment.StageSending
+	case op.Awaits != "":
+		return payment.StageApproval
 	case op.Acknowledged:
 		return payment.StageProcessing
-	case op.InDoubt > 0 || op.Refused:
+	case op.InDoubt > 0 || op.Refused || op.Unasked && op.LostSince != 0:
 		return payment.StageUnknown
 	default:
 		return payment.StageQueued
@@ -139,12 +163,21 @@ func (op *Operation) Stage() payment.Stage {
 func (op *Operation) Order() provider.Order {
 	order := provider.Order{
 		Kind: op.Kind, Key: op.Key, Amount: op.Amount, PixKey: op.PixKey, TaxID: op.TaxID,
-		Description: op.Description, Original: op.Original, Since: earliest(op.CreatedAt, op.DoubtSince).UTC(),
+		Description: op.Description, Original: op.Original, Spelling: op.Spelling,
+		Since: earliest(op.CreatedAt, earliest(op.DoubtSince, op.LostSince)).UTC(),
 	}
 	if op.Kind == payment.Deposit {
 		order.ExpiresIn = op.life()
 	}
 	return order
+}
+
+// sendsInDoubt counts the sends that may yet pay. Those that a rewind has lost count as several.
+func (op *Operation) sendsInDoubt() int64 {
+	if op.LostSince != 0 {
+		return op.InDoubt + 2
+	}
+	return op.InDoubt
 }
 
 func (op *Operation) life() time.Duration {

@@ -1,31 +1,34 @@
 package core
 
 import (
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
 
-// open makes a new operation pending: it takes its hold and queues its first call.
-func (b *Batch) open(op *Operation) {
-	op.Status = payment.Pending
-	b.encumber(op, 1)
-	b.send(op, 0)
-}
-
 // encumber adds (1) or removes (-1) all that a pending operation sets aside.
 func (b *Batch) encumber(op *Operation, sign pix.Amount) {
-	amount := sign * op.Amount
-	row := b.providers.peek(op.ProviderSeq)
-	row.OpenOperations += int64(sign)
+	b.countOpen(op, sign)
 	if !op.paysOut() {
-		row.OpenIn = add(row.OpenIn, amount)
 		return
 	}
-	row.OpenOut = add(row.OpenOut, amount)
+	amount := sign * op.Amount
 	account := b.account(op.Account)
 	account.Held = add(account.Held, amount)
 	if op.Kind == payment.Refund {
 		b.movement(op.Original, payment.In).Reserved += amount
+	}
+}
+
+// countOpen does the same for its provider's totals.
+func (b *Batch) countOpen(op *Operation, sign pix.Amount) {
+	row := b.providers.peek(op.ProviderSeq)
+	row.OpenOperations += int64(sign)
+	if op.paysOut() {
+		row.OpenOut = add(row.OpenOut, sign*op.Amount)
+	} else {
+		row.OpenIn = add(row.OpenIn, sign*op.Amount)
 	}
 }
 
@@ -36,6 +39,7 @@ func (b *Batch) end(op *Operation, status payment.Status, m *Movement) int64 {
 		panic("a final status was about to change")
 	}
 	if op.Status == payment.Pending {
+		b.stopWaiting(op)
 		b.encumber(op, -1)
 		b.leaveProvider(op)
 	}
@@ -63,11 +67,16 @@ func (b *Batch) settle(op *Operation, seen Movement) bool {
 	source := payment.Suspense
 	switch {
 	case m == nil:
-		m, source = b.insertMovement(seen), b.providerAccount(op.ProviderSeq)
+		seen.ChargeID = "" // the operation names its own charge
+		m, source = b.insertMovement(seen), b.providerAccount(seen.ProviderSeq)
 		b.count(m.ProviderSeq, m.Direction, m.Amount)
+	case op.paysOut() && isHolder(m.Account) && m.Account == op.Account && m.OperationSeq == 0 && op.mayOwn(m):
+		// After a rewind it was booked to this very wallet before its operation was repeated.
+		b.unassign(m)
 	case !b.claimable(m, op):
 		return false
 	}
+	b.moveTo(op, b.providers.peek(m.ProviderSeq))
 	b.attach(op, m)
 	b.book(b.end(op, payment.Succeeded, m), m.Direction, source, op.Account, m.Amount)
 	b.placed(m)
@@ -106,7 +115,16 @@ func (b *Batch) claimable(m *Movement, op *Operation) bool {
 }
 
 func (op *Operation) mayOwn(m *Movement) bool {
-	return m.Amount == op.Amount && op.makes(m) && (m.OperationSeq == 0 || m.OperationSeq == op.Seq) && (!m.keyed() || m.Key == op.Key)
+	return m.Amount == op.Amount && op.makes(m) && (m.OperationSeq == 0 || m.OperationSeq == op.Seq) && (!m.keyed() || op.hasKey(m.Key))
+}
+
+// hasKey allows for a spelling that reads as a UUID, such as 32 hex digits: lists show that as the key.
+func (op *Operation) hasKey(key uuid.UUID) bool {
+	if key == op.Key {
+		return true
+	}
+	spelt, err := uuid.Parse(op.Spelling)
+	return err == nil && key == spelt
 }
 
 func (b *Batch) attach(op *Operation, m *Movement) {
@@ -135,7 +153,7 @@ func (b *Batch) review(op *Operation, cause payment.CaseType, evidence string) {
 		return
 	}
 	b.closeCasesOf(op)
-	op.Review = cause
+	op.Review, op.Awaits = cause, ""
 	b.record(op, Step{Source: payment.FromGateway, Type: payment.StepReview, Code: string(cause)})
 	b.raise(op, cause, evidence)
 }

@@ -14,6 +14,8 @@ type Provider struct {
 	Name, Account string
 	// CheckedAt is when check-provider last passed on it; zero once a later run has found an assumption broken.
 	CheckedAt Time
+	// RetiredAt is when a node first started without it. It is zero while it is configured.
+	RetiredAt Time
 
 	// OpenOperations counts pending operations, and Starved those of them that wait for a top-up.
 	OpenOperations, Starved int64

@@ -11,8 +11,11 @@ func (op *Operation) Public() payment.Operation {
 	public := payment.Operation{
 		ExternalID: op.ExternalID, Kind: op.Kind, Status: op.Status, Stage: op.Stage(), Amount: op.Amount,
 		PixKey: op.PixKey.Value, PixKeyType: op.PixKey.Type, TaxID: op.TaxID, Description: op.Description,
-		Batch: op.Batch, Provider: op.Provider, EndToEndID: op.EndToEndID, OriginalEndToEndID: op.Original,
+		ApprovedBy: op.ApprovedBy, Batch: op.Batch, Provider: op.Provider, EndToEndID: op.EndToEndID, OriginalEndToEndID: op.Original,
 		BRCode: op.BRCode, ExpiresAt: op.ExpiresAt.UTC(), CreatedAt: op.CreatedAt.UTC(), UpdatedAt: op.UpdatedAt.UTC(),
+	}
+	if public.Stage == payment.StageApproval {
+		public.Approval = &payment.Approval{Reason: op.Awaits}
 	}
 	if op.Metadata != "" {
 		public.Metadata = json.RawMessage(op.Metadata)
@@ -35,7 +38,7 @@ func (op *Operation) Public() payment.Operation {
 func (m *Movement) Public() payment.Movement {
 	return payment.Movement{
 		EndToEndID: m.EndToEndID, Direction: m.Direction, Amount: m.Amount, Wallet: m.Account,
-		OriginalEndToEndID: m.Original, Provider: m.Provider, MovedAt: m.MovedAt.UTC(),
+		OriginalEndToEndID: m.Original, Provider: m.Provider, ChargeID: m.ChargeID, MovedAt: m.MovedAt.UTC(),
 	}
 }
 
@@ -80,6 +83,9 @@ func (e *Event) Public(op *Operation, m *Movement, c *Case, original *Operation)
 		then := op.Public()
 		if e.Status != op.Status {
 			then.EndToEndID, then.Failure = "", nil
+		}
+		if e.Stage != payment.StageApproval {
+			then.Approval = nil
 		}
 		then.Status, then.Stage, then.UpdatedAt = e.Status, e.Stage, public.CreatedAt
 		public.Operation = &then

@@ -35,6 +35,7 @@ func (b *Batch) receivePayout(e *evidence, op *Operation) {
 	switch m := e.payout(op); {
 	case m.EndToEndID != "" && m.Amount > 0:
 		b.receive(m, op, e)
+	case op == nil && e.at.Shared:
 	case op == nil:
 		b.keepUnreadable(e, nil)
 	case op.Status == payment.Failed || op.Status == payment.Cancelled:
@@ -70,11 +71,23 @@ func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 		}
 
 	case seen.Original != "":
-		b.receiveReturn(seen)
+		b.receiveReturn(seen, b.expected(&seen, e))
+
+	case b.expected(&seen, e):
+		b.suspend(seen, nil, "")
 
 	default:
 		b.suspend(seen, nil, seen.unmatchedCase())
 	}
+	if held == nil && op == nil && seen.keyed() && !b.expected(&seen, e) {
+		b.proveRewind(payment.RecoveryUnknownKey)
+	}
+}
+
+// expected reports whether money that fits no operation is no surprise: another system uses the account, or
+// it is a sale from before this database that was fetched to be refunded.
+func (b *Batch) expected(seen *Movement, e *evidence) bool {
+	return e.at.Shared || e.past && seen.MovedAt != 0 && seen.MovedAt < b.gateway.CreatedAt
 }
 
 // awaitsMovement reports whether a fitting movement would be this operation's own. A payout that is
@@ -128,6 +141,7 @@ func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
 		return
 	}
 	held.Counterparty = cmp.Or(held.Counterparty, seen.Counterparty)
+	held.ChargeID = cmp.Or(held.ChargeID, seen.ChargeID)
 	if held.Original == "" && seen.Original != "" {
 		b.setOriginal(held, seen.Original)
 		held.Parked = held.Account == payment.Suspense
@@ -146,13 +160,15 @@ func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
 	}
 }
 
-// suspend books a new movement to suspense, and asks a person where it belongs.
+// suspend books a new movement to suspense, and with a cause, asks a person where it belongs.
 func (b *Batch) suspend(seen Movement, op *Operation, cause payment.CaseType) {
 	seen.Account, seen.Placement = payment.Suspense, cause
 	m := b.insertMovement(seen)
 	b.count(m.ProviderSeq, m.Direction, m.Amount)
 	b.book(b.announceMovement(m, op), m.Direction, b.providerAccount(m.ProviderSeq), payment.Suspense, m.Amount)
-	b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
+	if cause != "" {
+		b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
+	}
 	b.linkReturns(m)
 }
 

@@ -113,7 +113,7 @@ func FuzzWithdrawal(f *testing.F) {
 		// What a caller is shown, sent back, must be a replay.
 		again, err := secret.Withdrawal(withdrawal{ExternalID: first.ExternalID, Amount: 1, PixKey: first.PixKey.Value, PixKeyType: first.PixKey.Type,
 			TaxID: string(first.TaxID), Description: first.Description, Metadata: json.RawMessage(first.Metadata)})
-		if err != nil || again.Identity != first.Identity || again.Content != first.Content {
+		if err != nil || again.ExternalID != first.ExternalID || again.Key != first.Key || again.Content != first.Content {
 			t.Fatalf("%+v became %+v, %v", first, again, err)
 		}
 	})

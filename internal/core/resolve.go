@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -25,8 +24,8 @@ func NewResolve(id uuid.UUID, r payment.ResolveRequest, by string) (*Resolve, er
 	switch {
 	case !slices.Contains([]payment.Action{payment.Paid, payment.NotPaid, payment.Assign, payment.Dismiss}, r.Action):
 		err = payment.Invalid("action", "must be paid, not_paid, assign or dismiss")
-	case strings.TrimSpace(r.Reason) == "":
-		err = payment.Invalid("reason", "is required")
+	case CheckReason(r.Reason) != nil:
+		err = CheckReason(r.Reason)
 	case r.Action != payment.Paid && r.EndToEndID != "":
 		err = payment.Invalid("endToEndId", "goes only with the action paid")
 	case r.Action != payment.Assign && r.Wallet != "":
@@ -36,7 +35,7 @@ func NewResolve(id uuid.UUID, r payment.ResolveRequest, by string) (*Resolve, er
 	case r.Action == payment.Assign:
 		err = checkHolder("wallet", r.Wallet)
 	}
-	if err = cmp.Or(err, checkText("reason", r.Reason, payment.MaxReasonLength)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return &Resolve{id: id, request: r, by: by}, nil
@@ -85,6 +84,8 @@ func (c *Resolve) plan(b *Batch, found *Case) (func(), error) {
 		return b.declarePaid(op, MovementID{c.request.EndToEndID, op.direction()})
 	case c.request.Action == payment.NotPaid:
 		return b.declareNotPaid(op)
+	case found.Type == payment.CaseBalanceDrift && found.Amount < 0 && b.gateway.Recovering:
+		return nil, payment.Errorf(payment.Conflict, "in recovery that drift may be payouts that are yet to be repeated; resolve it after the resume")
 	case c.request.Action == payment.Dismiss, found.Type == payment.CaseBalanceDrift:
 		return func() {}, nil
 	case found.MovementSeq == 0:
@@ -128,13 +129,16 @@ func (b *Batch) unassign(m *Movement) {
 	b.events[len(b.events)-1].Amount = -m.Amount
 	b.post(event, payment.Suspense, m.Account, m.Amount)
 	m.Account = payment.Suspense
+	if m.Original != "" {
+		b.closeCase(caseID(payment.CaseUnrequestedReturn, m.subject()))
+	}
 }
 
-// assign moves what is left of a movement out of suspense.
+// assign moves a movement out of suspense whole, and then each return that was set against it there. An event
+// for the net amount would have another amount, under the same id, if a rewind changed the order of the two.
 func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
-	left := b.leftInSuspense(m)
 	switch {
-	case m.Account != payment.Suspense || left <= 0:
+	case m.Account != payment.Suspense:
 		return nil, payment.Errorf(payment.Conflict, "nothing of that Pix is left in suspense")
 	case b.gateway.Recovering && m.Direction == payment.Out && m.OperationSeq == 0:
 		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
@@ -146,11 +150,20 @@ func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
 		return nil, payment.Errorf(payment.Conflict, "that payment's operation is in review; resolve its case first")
 	}
 	return func() {
-		m.Account, m.Parked = wallet, false
-		event := b.emit(m.bookedID(), payment.PixAssigned, b.operationOf(m), m, nil)
-		b.events[len(b.events)-1].Amount = left
-		b.book(event, m.Direction, payment.Suspense, wallet, left)
+		b.assignWhole(m, wallet)
+		for _, r := range b.returnsOf(m) {
+			if !r.Parked && r.Account == payment.Suspense {
+				b.assignWhole(r, wallet)
+				b.closePlacement(r)
+			}
+		}
 	}, nil
+}
+
+func (b *Batch) assignWhole(m *Movement, wallet string) {
+	m.Account, m.Parked = wallet, false
+	event := b.emit(b.bookingID(m), payment.PixAssigned, b.operationOf(m), m, nil)
+	b.book(event, m.Direction, payment.Suspense, wallet, m.Amount)
 }
 
 func (b *Batch) mayBeOpenRefund(r *Movement) bool {

@@ -8,11 +8,15 @@ import (
 )
 
 // receiveReturn books a new return that is not known to be a refund of ours.
-func (b *Batch) receiveReturn(seen Movement) {
+func (b *Batch) receiveReturn(seen Movement, expected bool) {
 	original := b.originalOf(&seen)
 	if !b.linkable(&seen, original) {
+		cause := payment.CaseUnmatchedReturn
+		if original == nil && expected || original != nil && original.foreign() {
+			cause = ""
+		}
 		seen.Parked = true
-		b.suspend(seen, nil, payment.CaseUnmatchedReturn)
+		b.suspend(seen, nil, cause)
 		return
 	}
 	r := b.insertMovement(seen)
@@ -27,9 +31,40 @@ func (b *Batch) linkable(r, original *Movement) bool {
 		return false
 	}
 	applied, _ := b.returned(original)
-	// A restore forgets refunds, so in recovery any return that goes out may be one of ours.
-	mayBeOurs := r.Direction == payment.Out && (b.gateway.Recovering || !r.keyed() && r.Amount <= original.Reserved)
-	return !mayBeOurs && applied+r.Amount <= original.Amount
+	return !b.mayBeOurRefund(r, original) && applied+r.Amount <= original.Amount
+}
+
+// mayBeOurRefund reports whether a return should wait for a refund to claim it.
+func (b *Batch) mayBeOurRefund(r, original *Movement) bool {
+	g := &b.gateway
+	switch {
+	case r.Direction == payment.In:
+		return false
+	case g.Recovering:
+		return true // a rewind forgets refunds, which may be about to be repeated
+	case r.keyed():
+		return false
+	default:
+		// If it is a refund that a rewind has lost, it needs its key to get the event id that it had.
+		inLostTime := g.Loss.From <= r.MovedAt && r.MovedAt <= g.Loss.NoticedAt && r.MovedAt != 0
+		return r.Amount <= original.Reserved || inLostTime
+	}
+}
+
+// fitsOriginal reports whether we hold the Pix that a parked return sends back, with enough of it left.
+func (b *Batch) fitsOriginal(r *Movement) bool {
+	original := b.originalOf(r)
+	if original == nil || original.Original != "" {
+		return false
+	}
+	applied, _ := b.returned(original)
+	return applied+r.Amount <= original.Amount
+}
+
+func (b *Batch) unpark(r, original *Movement) {
+	r.Parked = false
+	b.applyReturn(r, original, payment.Suspense)
+	b.closePlacement(r)
 }
 
 // linkReturns applies the parked returns of a Pix that need wait no longer.
@@ -39,9 +74,7 @@ func (b *Batch) linkReturns(original *Movement) {
 	}
 	for _, r := range b.returnsOf(original) {
 		if r.Parked && b.linkable(r, original) {
-			r.Parked = false
-			b.applyReturn(r, original, payment.Suspense)
-			b.closePlacement(r)
+			b.unpark(r, original)
 		}
 	}
 	b.closeIfAllReturned(original)
@@ -54,13 +87,16 @@ func (b *Batch) applyReturn(r, original *Movement, source string) {
 	if source != r.Account {
 		b.book(b.announceMovement(r, op), r.Direction, source, r.Account, r.Amount)
 	}
-	if r.Direction == payment.Out {
+	if r.Direction == payment.Out && !original.foreign() && r.OperationSeq == 0 {
 		b.openCase(Case{ID: caseID(payment.CaseUnrequestedReturn, r.subject()), Type: payment.CaseUnrequestedReturn}, op, r)
 	}
 }
 
+// closeIfAllReturned leaves the case of a Pix from before a rewind open. A consumer may have seen it assigned
+// in the time that was lost, and learns of the returns only if it is assigned again.
 func (b *Batch) closeIfAllReturned(original *Movement) {
-	if original.Account == payment.Suspense && b.leftInSuspense(original) <= 0 {
+	mayHaveBeenAssigned := b.gateway.LossEpoch() != 0 && original.MovedAt <= b.gateway.NoticedAt
+	if original.Account == payment.Suspense && b.leftInSuspense(original) <= 0 && !mayHaveBeenAssigned {
 		b.closePlacement(original)
 	}
 }
@@ -92,7 +128,7 @@ func (b *Batch) returned(original *Movement) (applied, parked pix.Amount) {
 	return applied, parked
 }
 
-// leftInSuspense is what an admin can still assign of a movement.
+// leftInSuspense is a movement less the returns that were set against it there.
 func (b *Batch) leftInSuspense(m *Movement) pix.Amount {
 	left := m.Amount
 	for _, r := range b.returnsOf(m) {
@@ -128,17 +164,25 @@ func (b *Batch) refundedByUs(m *Movement) bool {
 	return m.Reserved > 0 || slices.ContainsFunc(b.returnsOf(m), func(r *Movement) bool { return r.OperationSeq != 0 })
 }
 
+// The refusals of a refund whose Pix is not in the books, outside recovery and in it.
+var (
+	ErrNoPix    = &payment.Error{Code: payment.NotFound, Fields: []string{"endToEndId"}, Message: "endToEndId: no Pix with this id has been received"}
+	ErrNoPixYet = payment.Errorf(payment.Unavailable, "the gateway is in recovery, and has not credited that Pix again yet; repeat the request later")
+)
+
 // refundable gives the Pix that a refund names.
 func (b *Batch) refundable(id pix.EndToEndID) (*Movement, error) {
 	original := b.movement(id, payment.In)
 	switch {
 	case original != nil && original.Original != "":
 		return nil, payment.Invalid("endToEndId", "names a return, which cannot be refunded")
-	case b.gateway.Recovering && (original == nil || original.keyed() && original.Account == payment.Suspense && b.operation(original.Key) == nil):
-		// Its deposit may be about to be repeated, and the refund must then come from that wallet.
-		return nil, payment.Errorf(payment.Unavailable, "the gateway is in recovery, and has not credited that Pix again yet; repeat the request later")
+	case original == nil && !b.gateway.Recovering:
+		return nil, ErrNoPix
 	case original == nil:
-		return nil, &payment.Error{Code: payment.NotFound, Fields: []string{"endToEndId"}, Message: "endToEndId: no Pix with this id has been received"}
+		return nil, ErrNoPixYet
+	case b.gateway.Recovering && original.keyed() && original.Account == payment.Suspense && b.operation(original.Key) == nil:
+		// Its deposit may be about to be repeated, and the refund must then come from that wallet.
+		return nil, payment.Errorf(payment.Unavailable, "the gateway is in recovery, and that Pix's deposit has not been repeated yet; repeat the request later")
 	}
 	return original, nil
 }

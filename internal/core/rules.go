@@ -14,6 +14,12 @@ type Rules struct {
 	StuckAfter time.Duration
 	// SynchronousReplication declares that a PostgreSQL failover loses no commit.
 	SynchronousReplication bool
+	// Serves is set on a node that serves, and not for a command run on the database.
+	Serves bool
+	// GuardHistory guards a test database as a live one is.
+	GuardHistory bool
+	// MaxDowntime is how long a guarded database may go unserved before it counts as an old snapshot.
+	MaxDowntime time.Duration
 }
 
 // Policy is one configured provider account.
@@ -26,6 +32,10 @@ type Policy struct {
 	PollInterval time.Duration
 	// FeeIn and FeeOut are the most that the provider takes from its balance for one movement.
 	FeeIn, FeeOut Fee
+	// Shared is set if another system also uses the account.
+	Shared bool
+	// Speller is nil if the provider takes no key but ours.
+	Speller provider.KeySpeller
 }
 
 // Fee is a fixed part plus hundredths of a percent.

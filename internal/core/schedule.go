@@ -12,15 +12,6 @@ const (
 	LongestRetryAfter = time.Hour
 )
 
-// send queues a send after a wait.
-func (b *Batch) send(op *Operation, wait time.Duration) {
-	if op.Batch != "" {
-		b.schedule(op, LaneBulk, b.now.Add(wait))
-	} else {
-		b.schedule(op, LaneSend, b.now.Add(wait))
-	}
-}
-
 // lookUp queues a lookup after a wait. An open charge is also looked up at its deadline.
 func (b *Batch) lookUp(op *Operation, wait time.Duration) {
 	if op.Status == payment.Pending && op.BRCode != "" && op.ExpiresAt > b.now && wait > 0 {

@@ -8,7 +8,7 @@ import (
 )
 
 // advance moves a pending operation on by one piece of evidence. Its switch is the whole procedure
-// for sending money; the rules checked at the last moment, on key memory and a refund's cap, are in claim.
+// for sending money; what can keep a send back is in maySend.
 func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	if e.Record != nil || seen == payment.StepDuplicate {
 		b.acknowledge(op, e)
@@ -17,6 +17,9 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 		if op.InDoubt--; op.InDoubt == 0 {
 			op.DoubtSince = 0
 		}
+	}
+	if e.inquired && e.answersLookup() {
+		b.noteInquiry(op, e)
 	}
 
 	switch {
@@ -29,7 +32,7 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	case seen == payment.StepPaid && op.paysOut():
 		b.paid(op, e)
 
-	case seen == payment.StepFailed && op.paysOut() && op.InDoubt > 1 && !e.at.FailureUsesKey:
+	case seen == payment.StepFailed && op.paysOut() && op.sendsInDoubt() > 1 && !e.at.FailureUsesKey:
 		b.review(op, payment.CaseFailedInDoubt, e.Detail) // another send may yet pay under this key
 
 	case seen == payment.StepFailed:
@@ -49,18 +52,18 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 		op.Refused, op.ProviderCode = true, e.Code
 		b.lookUp(op, 0)
 
-	case seen == payment.StepNotSent && e.answersSend() && op.InDoubt == 0 && !op.Acknowledged:
+	case seen == payment.StepNotSent && e.answersSend() && op.sendsInDoubt() == 0 && !op.Acknowledged:
 		b.send(op, b.backoff(op, e.RetryAfter))
 
 	case op.Refused && (seen == payment.StepNoSuchKey || seen == payment.StepDraft):
-		if op.paysOut() && (op.InDoubt > 0 || op.Acknowledged) {
+		if op.paysOut() && (op.sendsInDoubt() > 0 || op.Acknowledged) {
 			b.review(op, payment.CaseRefusedInDoubt, e.Detail)
 		} else {
 			b.abandon(op, payment.Failed, payment.ProviderRefused)
 		}
 
-	case op.Review != "" || b.gateway.Recovering:
-		// Nothing is sent.
+	case seen == payment.StepNoSuchKey && op.Unasked:
+		b.schedule(op, LaneWatch, max(b.landedAt(), b.now)) // a forgotten send may yet land at another account
 
 	case seen == payment.StepDraft:
 		b.send(op, b.backoff(op, 0))
@@ -72,6 +75,22 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	// In progress, unclear, refused for a passing cause, or a lookup that failed: ask again later.
 	if op.Status == payment.Pending && op.DueAt == 0 {
 		b.lookUp(op, b.backoff(op, e.RetryAfter))
+	}
+}
+
+// noteInquiry takes what a claimed inquiry that found no record has shown.
+func (b *Batch) noteInquiry(op *Operation, e *evidence) {
+	if op.LostSince != 0 {
+		op.LostSince = max(op.LostSince, e.unpaidAt)
+	}
+	switch {
+	case !op.Unasked:
+	case e.clearsSend && op.InDoubt == 0:
+		op.Unasked, op.Waits, op.WaitingSince = false, 0, 0
+	case e.clearsSend:
+		op.Unasked, op.Waits = false, 0
+	case e.Outcome != provider.NoSuchKey:
+		op.WaitingSince = earliest(op.WaitingSince, b.now) // so that an inquiry which is never answered opens a case
 	}
 }
 
@@ -89,14 +108,23 @@ func clearsDoubt(outcome provider.Outcome) bool {
 // acknowledge notes that the provider holds the key. Only a draft is ever sent again after this.
 func (b *Batch) acknowledge(op *Operation, e *evidence) {
 	draft := e.Record != nil && e.Record.State == provider.Draft
+	if !op.Acknowledged && op.InDoubt == 0 && !draft {
+		b.proveRewind(payment.RecoveryUnknownKey)
+	}
+	if e.Record != nil {
+		op.Draft = draft
+	}
+	if e.Record != nil && !draft {
+		b.stopWaiting(op)
+	}
 	if !op.Acknowledged {
-		op.Acknowledged, op.Waits = true, 0
+		op.Acknowledged, op.Waits, op.Unasked = true, 0, false
 		op.WaitingSince = earliest(op.WaitingSince, b.now)
 	}
 	if !draft {
 		b.setStarved(op, false)
-		op.Refused, op.ProviderCode = false, ""
-		if op.Lane.sends() {
+		op.Refused, op.ProviderCode, op.Awaits = false, "", ""
+		if op.Lane.sends() || op.paysOut() && op.Lane == LaneWatch {
 			b.lookUp(op, 0)
 		}
 	}

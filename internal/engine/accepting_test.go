@@ -148,7 +148,7 @@ func TestAPauseStopsSendsAndNothingElse(t *testing.T) {
 	w.settle()
 	w.is("w", "SUCCEEDED")
 	w.is("later", "queued")
-	w.do(core.Resume{})
+	w.do(&core.Resume{})
 	w.settle()
 	w.paidOut(2)
 }

@@ -10,14 +10,13 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/store"
-	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/provider"
 )
 
 const (
 	// longestTick is how often an idle node looks for calls that fell due, and for other nodes' commits.
 	longestTick = 200 * time.Millisecond
-	// heartbeat is how much older than a backup its last commit can be.
+	// heartbeat is how much older than a copy of the database its date can be.
 	heartbeat = time.Minute
 	// failurePause spaces out tries at a database that fails.
 	failurePause = 100 * time.Millisecond
@@ -53,6 +52,8 @@ type committer struct {
 	answered int
 	// release starts the last batch's calls, if they are being held.
 	release func()
+	// loggedEpoch is the last recovery that this node has logged.
+	loggedEpoch int64
 }
 
 // run takes whatever is queued, commits it, and only then answers. No request waits on a timer:
@@ -218,7 +219,7 @@ func (c *committer) commit(next *turn, jobs []*job, dispatch bool) error {
 				commands = append(commands, claims[i])
 			}
 		}
-		commands = append(commands, core.Heartbeat{MaxAge: heartbeat})
+		commands = append(commands, core.Heartbeat{MaxAge: min(heartbeat, c.rules.MaxDowntime/5)})
 	}
 
 	done, err := Commit(context.Background(), next, c.rules, rand.Uint64(), commands)
@@ -247,6 +248,7 @@ func (c *committer) commit(next *turn, jobs []*job, dispatch bool) error {
 	if len(grants) > 0 {
 		c.hold(grants)
 	}
+	c.reportRecovery(&done.Changes)
 	c.news.publish(done)
 	for _, j := range jobs {
 		if j.done != nil {
@@ -256,19 +258,4 @@ func (c *committer) commit(next *turn, jobs []*job, dispatch bool) error {
 	}
 	c.report(done)
 	return nil
-}
-
-func (c *committer) report(done *Committed) {
-	for _, refusal := range done.Refusals {
-		if payment.CodeOf(refusal) == payment.Internal {
-			c.log.Error("a command broke an invariant and was dropped", "cause", errors.Unwrap(refusal))
-		}
-	}
-	for _, opened := range done.Changes.Cases.Inserted {
-		about := []any{"case", opened.ID, "type", opened.Type, "provider", opened.Provider}
-		if opened.OperationSeq != 0 {
-			about = append(about, "providerKey", opened.Key)
-		}
-		c.log.Warn("case opened", about...)
-	}
 }

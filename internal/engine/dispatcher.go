@@ -46,10 +46,11 @@ type line struct {
 
 func newLine(p Provider) *line {
 	l := &line{
-		Policy: core.Policy{Name: p.Name, Traits: p.Adapter.Traits(), FeeIn: p.FeeIn, FeeOut: p.FeeOut,
+		Policy: core.Policy{Name: p.Name, Traits: p.Adapter.Traits(), FeeIn: p.FeeIn, FeeOut: p.FeeOut, Shared: p.Shared,
 			Timeout: cmp.Or(p.Timeout, DefaultTimeout), PollInterval: cmp.Or(p.PollInterval, DefaultPollInterval)},
 		adapter: p.Adapter, concurrency: cmp.Or(p.Concurrency, DefaultConcurrency),
 	}
+	l.Speller, _ = p.Adapter.(provider.KeySpeller)
 	l.window = l.concurrency
 	if perSecond := cmp.Or(p.RateLimit, l.RateLimit); perSecond > 0 {
 		// The burst covers the wait between two looks at what is due, and no more.
@@ -135,6 +136,10 @@ func (e *Engine) place(g granted) {
 	for i := range g.calls {
 		l, call := g.line, &g.calls[i]
 		go func() {
+			if call.Inquiry != nil {
+				e.results <- e.inquire(l, call)
+				return
+			}
 			seen := provider.Observation{Outcome: provider.NotSent, Detail: "the claim was too old to use by the time it committed"}
 			if time.Since(g.claimed) < l.Timeout {
 				seen = e.call(context.Background(), l, call.Send, call.Order)

@@ -22,6 +22,7 @@ const (
 	DefaultTimeout      = 10 * time.Second
 	DefaultPollInterval = 2 * time.Second
 	DefaultStuckAfter   = 15 * time.Minute
+	DefaultMaxDowntime  = 15 * time.Minute
 
 	// MaxQueued is how many requests may wait for the committer. More are refused at once.
 	MaxQueued = 8192
@@ -38,8 +39,12 @@ type Config struct {
 	Providers              []Provider
 	StuckAfter             time.Duration
 	SynchronousReplication bool
-	Logger                 *slog.Logger
-	Meter                  Meter
+	// Serves is set for a node that serves, and not for a command run on the database.
+	Serves       bool
+	GuardHistory bool
+	MaxDowntime  time.Duration
+	Logger       *slog.Logger
+	Meter        Meter
 
 	// MaxBatch is the most requests in one commit, and Writer stands in for the store's. Both are for tests.
 	MaxBatch int
@@ -55,6 +60,7 @@ type Provider struct {
 	Timeout       time.Duration
 	PollInterval  time.Duration
 	FeeIn, FeeOut core.Fee
+	Shared        bool
 }
 
 // Meter is told what the engine does. Its methods must be quick, and safe for concurrent use.
@@ -91,8 +97,11 @@ func Start(config Config) *Engine {
 	memory := NewMemory(rememberedRows)
 	e := &Engine{
 		store: config.Store, memory: memory, writer: memory.Over(cmp.Or[Writer](config.Writer, config.Store)),
-		rules: core.Rules{StuckAfter: cmp.Or(config.StuckAfter, DefaultStuckAfter), SynchronousReplication: config.SynchronousReplication},
-		log:   cmp.Or(config.Logger, slog.Default()), meter: config.Meter, maxBatch: cmp.Or(config.MaxBatch, defaultMaxBatch),
+		rules: core.Rules{
+			StuckAfter: cmp.Or(config.StuckAfter, DefaultStuckAfter), SynchronousReplication: config.SynchronousReplication,
+			Serves: config.Serves, GuardHistory: config.GuardHistory, MaxDowntime: cmp.Or(config.MaxDowntime, DefaultMaxDowntime),
+		},
+		log: cmp.Or(config.Logger, slog.Default()), meter: config.Meter, maxBatch: cmp.Or(config.MaxBatch, defaultMaxBatch),
 		closing: make(chan struct{}), stopped: make(chan struct{}), requests: make(chan *job, MaxQueued),
 	}
 	calls := 0
@@ -135,9 +144,23 @@ func (e *Engine) Do(ctx context.Context, command core.Command) error {
 	return refusals[0]
 }
 
-// DoAll runs commands in order in one commit, and gives each one's refusal or nil. After an error
-// they may still take effect, and their results must not be read.
+// DoAll runs commands in order in one commit, and gives each one's refusal or nil. Those that need an inquiry
+// follow in a second commit. After an error they may still take effect, and their results must not be read.
 func (e *Engine) DoAll(ctx context.Context, commands []core.Command) ([]error, error) {
+	refusals, err := e.commit(ctx, commands)
+	if err != nil {
+		return nil, err
+	}
+	return refusals, e.inquireAndRepeat(ctx, commands, refusals)
+}
+
+// Rehearse gives what commands would change, and writes nothing.
+func (e *Engine) Rehearse(ctx context.Context, commands ...core.Command) (*Committed, error) {
+	done, err := Rehearse(ctx, e.store, e.rules, commands)
+	return done, Unanswered(err)
+}
+
+func (e *Engine) commit(ctx context.Context, commands []core.Command) ([]error, error) {
 	j := &job{commands: commands, done: make(chan struct{})}
 	if err := e.enqueue(j); err != nil {
 		return nil, err

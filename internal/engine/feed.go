@@ -1,34 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
 )
-
-// feedCursor names an event by its number and its time. After a restore that number is given to
-// another event, and the time tells them apart.
-type feedCursor struct {
-	seq int64
-	at  core.Time
-}
-
-const feedCursorFormat = "e%d-%d"
-
-func (c feedCursor) String() string { return fmt.Sprintf(feedCursorFormat, c.seq, c.at) }
-
-func parseFeedCursor(text string) (c feedCursor, err error) {
-	if text == "" {
-		return c, nil
-	}
-	if _, err := fmt.Sscanf(text, feedCursorFormat, &c.seq, &c.at); err != nil || c.seq < 0 || c.String() != text {
-		return c, errBadCursor
-	}
-	return c, nil
-}
 
 // Events lists events in commit order. If there is none yet, it waits up to wait for one.
 func (e *Engine) Events(ctx context.Context, paging payment.Paging, wait time.Duration) (payment.Page[payment.Event], error) {
@@ -37,7 +16,7 @@ func (e *Engine) Events(ctx context.Context, paging payment.Paging, wait time.Du
 	if err != nil {
 		return none, err
 	}
-	cursor, err := parseFeedCursor(paging.After)
+	cursor, authentic, err := parseFeedCursor(paging.After, e.store.FeedKey())
 	if err != nil {
 		return none, err
 	}
@@ -45,6 +24,10 @@ func (e *Engine) Events(ctx context.Context, paging payment.Paging, wait time.Du
 	for {
 		more := e.NextEvents()
 		found, err := e.eventsAfter(ctx, cursor, limit)
+		if authentic && payment.CodeOf(err) == payment.CursorLost {
+			// The consumer is told only once the sign is on record, since it will not show this cursor again.
+			err = cmp.Or(e.reportLost(ctx, cursor), err)
+		}
 		if err != nil || len(found.Data) > 0 || wait <= 0 {
 			return found, err
 		}
@@ -75,7 +58,15 @@ func (e *Engine) eventsAfter(ctx context.Context, cursor feedCursor, limit int) 
 	if stored = stored[:min(len(stored), limit)]; len(stored) > 0 {
 		cursor = feedCursor{stored[len(stored)-1].Seq, stored[len(stored)-1].At}
 	}
-	found.Next = cursor.String()
+	found.Next = cursor.signed(e.store.FeedKey())
 	found.Data, err = e.store.Publish(ctx, stored)
 	return found, Unanswered(err)
+}
+
+func (e *Engine) reportLost(ctx context.Context, cursor feedCursor) error {
+	earlier, err := e.store.LastEventBefore(ctx, cursor.at)
+	if err != nil {
+		return Unanswered(err)
+	}
+	return e.Do(ctx, core.LostCursor{At: cursor.at, EarlierEvent: earlier})
 }

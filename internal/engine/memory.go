@@ -28,6 +28,8 @@ const (
 // remembered, so the database always says whether an id or a Pix is new.
 type Memory struct {
 	gateway core.Gateway
+	// seen is the latest commit that this node has read or made. A database that lacks it has been rewound.
+	seen core.Mark
 	// shared is set if the last batch found an unknown commit. While that lasts, remembering is in vain.
 	shared   bool
 	accounts recent[string, core.Account]
@@ -65,6 +67,12 @@ func (r *remembering) Begin(ctx context.Context, needs core.Needs) (store.Tx, co
 		return nil, head, rows, err
 	}
 	r.Tx, r.now = tx, head.Now
+	if head.Gateway.Commits > r.seen.Commits {
+		r.seen = head.Gateway.Mark()
+	}
+	if !head.Gateway.Lacks(head.Seen) {
+		head.Seen = r.seen
+	}
 	r.advance(rest.Due, r.now, rows.Operations)
 	if r.shared = head.Gateway != r.gateway; r.shared {
 		r.gateway = head.Gateway
@@ -97,7 +105,8 @@ func (r *remembering) Commit(ctx context.Context, c *core.Changes) error {
 	if err := r.Tx.Commit(ctx, c); err != nil {
 		return err
 	}
-	if r.gateway = c.Gateway; r.shared {
+	r.gateway, r.seen = c.Gateway, c.Gateway.Mark()
+	if r.shared {
 		return nil
 	}
 	for account := range c.Accounts.All() {

@@ -28,7 +28,7 @@ func (w *world) backUp() (restore func()) {
 	}
 }
 
-func (w *world) resume() { w.do(core.Resume{Epoch: must(w.Store().Gateway(w.ctx)).Epoch}) }
+func (w *world) resume() { w.do(&core.Resume{Epoch: must(w.Store().Gateway(w.ctx)).Epoch}) }
 
 // benbjohnson/litestream#1083
 func TestNothingIsPaidAgainAfterARestore(t *testing.T) {
@@ -62,7 +62,7 @@ func TestInRecoveryNothingIsSentAndNoRefusalIsStored(t *testing.T) {
 	refused(t, errOf(w.Operation(w.ctx, "more", 0)), payment.NotFound)
 	w.settle()
 	w.sent(0)
-	refused(t, w.Do(w.ctx, core.Resume{}), payment.Conflict)
+	refused(t, w.Do(w.ctx, &core.Resume{}), payment.Conflict)
 	w.resume()
 	w.settle()
 	w.paidOut(1)

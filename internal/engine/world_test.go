@@ -56,7 +56,7 @@ func (w *world) clock() time.Time { return w.now }
 
 func (w *world) start() {
 	db := must(store.Open(w.ctx, w.path, store.Options{Clock: w.clock}))
-	w.Engine = engine.Start(engine.Config{Store: db, Logger: quiet, Providers: []engine.Provider{{Name: "main", Adapter: w.adapter}}})
+	w.Engine = engine.Start(engine.Config{Store: db, Logger: quiet, Serves: true, Providers: []engine.Provider{{Name: "main", Adapter: w.adapter}}})
 	w.do(core.Bind{})
 }
 
@@ -90,11 +90,20 @@ func (w *world) call(c core.Call) provider.Observation {
 	return engine.Place(w.ctx, w.adapter, c.Send, c.Order)
 }
 
+// result makes a call or an inquiry, and gives the command that records it.
+func (w *world) result(c core.Call) *core.Observe {
+	var answers []provider.Observation
+	for _, question := range c.Questions() {
+		answers = append(answers, engine.Place(w.ctx, w.Adapter(question.Provider), c.Send, question.Order))
+	}
+	return c.Result(answers...)
+}
+
 // step claims, makes and records the calls that are due now.
 func (w *world) step() int {
 	calls := w.claim()
 	for _, c := range calls {
-		w.do(c.Result(w.call(c)))
+		w.do(w.result(c))
 	}
 	return len(calls)
 }

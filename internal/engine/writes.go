@@ -22,10 +22,17 @@ func (e *Engine) Withdraw(ctx context.Context, r payment.WithdrawalRequest) (pay
 	return e.create(ctx, c, err)
 }
 
-// Refund stores a refund, and sends it after that.
+// Refund stores a refund, and sends it after that. A Pix that the books lack is looked for at the providers.
 func (e *Engine) Refund(ctx context.Context, r payment.RefundRequest) (payment.Receipt, error) {
 	c, err := e.store.Secret().Refund(r)
-	return e.create(ctx, c, err)
+	receipt, err := e.create(ctx, c, err)
+	if !errors.Is(err, core.ErrNoPix) && !errors.Is(err, core.ErrNoPixYet) {
+		return receipt, err
+	}
+	if err := e.findPix(ctx, r.EndToEndID); err != nil {
+		return receipt, err
+	}
+	return e.create(ctx, c, nil)
 }
 
 // Transfer moves money between two wallets.
@@ -66,26 +73,26 @@ func (e *Engine) Cancel(ctx context.Context, externalID string) (payment.Operati
 		return payment.Operation{}, err
 	}
 	c := &core.Cancel{Identity: id}
-	if err = e.Do(ctx, c); err == nil && c.Result == nil {
-		err = e.cancelInRecovery(ctx, c)
-	}
-	if err != nil {
+	if err := e.Do(ctx, c); err != nil {
 		return payment.Operation{}, err
 	}
 	return c.Result.Public(), nil
 }
 
-// cancelInRecovery makes the lookups that a cancel asks for, books what they show, and asks again.
-func (e *Engine) cancelInRecovery(ctx context.Context, c *core.Cancel) error {
-	var commands []core.Command
-	for _, question := range c.Ask {
-		commands = append(commands, c.Answer(question, e.Lookup(ctx, question.Provider, question.Order)))
-	}
-	refusals, err := e.DoAll(ctx, append(commands, c))
+// Approve lets a payout that waits for approval go on. It gives the reason that it ended, or none for a repeat.
+func (e *Engine) Approve(ctx context.Context, externalID string, r payment.ApproveRequest, by string) (payment.Operation, payment.ApprovalReason, error) {
+	id, err := e.store.Secret().Identify(externalID)
 	if err != nil {
-		return err
+		return payment.Operation{}, "", core.ErrNoOperation
 	}
-	return refusals[len(commands)]
+	c, err := core.NewApprove(id, r, by)
+	if err == nil {
+		err = e.Do(ctx, c)
+	}
+	if err != nil {
+		return payment.Operation{}, "", err
+	}
+	return c.Result.Public(), c.Ended, nil
 }
 
 // Ask has the provider asked about an operation now.

@@ -7,14 +7,16 @@ import (
 	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/push"
+	"github.com/pixonce/pixonce/internal/recovery"
 )
 
 // Parts are what a Gateway is made of.
 type Parts struct {
-	Engine  *engine.Engine
-	Keys    *access.Keyring
-	Pusher  *push.Pusher
-	Batches *batch.Service
+	Engine   *engine.Engine
+	Keys     *access.Keyring
+	Pusher   *push.Pusher
+	Batches  *batch.Service
+	Recovery *recovery.Service
 }
 
 // Door is embedded in a Gateway. It exports nothing, so it adds nothing to the Gateway's API.

@@ -93,7 +93,7 @@ func TestGaugesFollowTheDatabase(t *testing.T) {
 		n.shows(map[string]float64{oldest: -1, `subscriber_backlog_events{subscriber="backend"}`: 1, `subscriber_lag_seconds{subscriber="backend"}`: -1})
 
 		n.bank.Script(direct.Send, direct.LostReply)
-		must(0, n.Engine.Do(n.ctx, core.Resume{}))
+		must(0, n.Engine.Do(n.ctx, &core.Resume{}))
 		must(n.Engine.Operation(n.ctx, "first", time.Minute))
 		must(n.bank.Books().ReceivePix(books.Payment{Amount: 5}))
 		must(0, n.Engine.Observe(n.ctx, "main", n.bank.Webhooks()))

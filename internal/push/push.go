@@ -132,6 +132,9 @@ func (p *Pusher) turn(ctx context.Context, e *endpoint, state *health) (debt, er
 	if err != nil {
 		return nothing, err
 	}
+	if at.Unclaimed {
+		return anotherNodes, nil // if this database is a copy, its subscribers are the original's
+	}
 	if at.Through < at.LastEvent || at.DueAt != 0 && at.DueAt <= core.TimeOf(time.Now()) {
 		held, err := lease.Hold(ctx, p.store, "push/"+e.Name, leaseTerm, func(ctx context.Context) error { return p.deliver(ctx, e, state) })
 		if !held {

@@ -17,7 +17,7 @@ func (r *run) compareBalance(ctx context.Context, compared core.Time) error {
 	if reader == nil {
 		return nil
 	}
-	for again, suspect := r.attempts(ctx), r.driftIsNew(); again(); suspect = true {
+	for again, suspect := r.attempts(ctx), r.driftIsNew() || r.forResume; again(); suspect = true {
 		reading, err := r.read(ctx, reader, compared, suspect)
 		if reading == nil || reading.Drift == 0 || reading.Case != uuid.Nil || r.report.Scheduled {
 			return err
@@ -57,12 +57,14 @@ func (r *run) read(ctx context.Context, reader provider.BalanceReader, compared 
 		_, err = r.scan(ctx, pass{from: max(compared.Add(-skew), r.mark.Since), to: r.now().Add(skew), take: r.book})
 	}
 	// A list may lag where a lookup does not.
+	r.underWay = 0
 	if err == nil && (r.lister == nil || suspect) {
 		err = r.lookUpOpen(ctx, everyOperation)
 	}
 	if err != nil || !r.bounded() {
 		return nil, err
 	}
+	reading.UnderWay = r.underWay
 	for _, amount := range r.unanswered {
 		reading.Unanswered += amount
 	}
@@ -72,6 +74,7 @@ func (r *run) read(ctx context.Context, reader provider.BalanceReader, compared 
 	if err := r.doAll(ctx, []core.Command{reading}); err != nil {
 		return nil, err
 	}
+	r.shortfall = reading.Shortfall
 	r.report.Balance = &Balance{Amount: reading.Balance, Drift: reading.Drift, Baseline: reading.Before.ReadAt == 0}
 	return reading, nil
 }

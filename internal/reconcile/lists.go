@@ -153,6 +153,9 @@ func (r *run) book(ctx context.Context, page []provider.Observation) error {
 	if err := r.doAll(ctx, []core.Command{command}); err != nil {
 		return err
 	}
+	for _, seen := range command.Unowned {
+		r.unowned[seen.Key] = seen.Record.Amount
+	}
 	if err := r.collectRepairs(ctx, command.Events); err != nil {
 		return err
 	}

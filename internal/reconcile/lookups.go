@@ -78,6 +78,7 @@ func (r *run) lookUp(ctx context.Context, operations []core.Operation, judged fu
 			if !r.answered(op, seen) {
 				continue
 			}
+			r.noteUnderWay(op, seen)
 			if seen.Outcome != provider.NoSuchKey {
 				evidence = append(evidence, *seen)
 			}

@@ -85,8 +85,14 @@ type run struct {
 	failures, streak int
 	// unanswered holds the unpaid charges whose last lookup failed: each may have been paid.
 	unanswered map[uuid.UUID]pix.Amount
-	report     Report
-	days       map[int64]*Day
+	// underWay is a core.Reading's, and shortfall that of the last reading.
+	underWay, shortfall pix.Amount
+	// unowned holds the payouts in progress that no operation asked for.
+	unowned map[uuid.UUID]pix.Amount
+	// forResume is set if a resume waits on the run.
+	forResume bool
+	report    Report
+	days      map[int64]*Day
 }
 
 // Run reconciles one provider now, and stores the report. What goes wrong at the provider makes the
@@ -120,7 +126,8 @@ func (r *Reconciler) now() core.Time {
 
 func (r *Reconciler) begin(ctx context.Context, request Request) (_ *run, err error) {
 	name, now := request.Provider, r.now()
-	run := &run{Reconciler: r, shown: bitset{}, unanswered: map[uuid.UUID]pix.Amount{}, days: map[int64]*Day{},
+	run := &run{Reconciler: r, shown: bitset{}, unanswered: map[uuid.UUID]pix.Amount{},
+		unowned: map[uuid.UUID]pix.Amount{}, days: map[int64]*Day{},
 		report: Report{Provider: name, StartedAt: now.UTC(), Problems: []Shortfall{}, Repairs: []Finding{}, Differences: []Finding{}}}
 	for _, policy := range r.Engine.Rules().Providers {
 		if policy.Name == name {

@@ -54,7 +54,7 @@ func kept[R comparable](stored, decided *R) {
 }
 
 func (d *database) writeOperations(c *core.Changes) {
-	for _, op := range c.Filled {
+	for _, op := range c.Amended {
 		row(d.operations, op.Seq).Terms = op.Terms
 	}
 	for _, op := range c.Operations.Updated {

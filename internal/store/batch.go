@@ -24,20 +24,27 @@ func (s *Store) Begin(ctx context.Context, needs core.Needs) (Tx, core.Head, cor
 	var head core.Head
 	var rows core.Rows
 	var gateway []core.Gateway
-	reads := append(s.loads(needs, &rows), gateways.read(&gateway, gateways.selection), providers.read(&head.Providers, providers.selection))
+	var format int64
+	vitals := read{query: "SELECT COUNT(*), " + s.dialect.place() + " FROM migrations", targets: []any{&format, &head.Place}, keep: func() {}}
+	reads := append(s.loads(needs, &rows), vitals, gateways.read(&gateway, gateways.selection), providers.read(&head.Providers, providers.selection))
 	session, err := s.dialect.begin(ctx, &head, reads)
 	if err != nil {
 		return nil, head, rows, err
 	}
-	if len(gateway) != 1 {
-		session.rollback()
-		return nil, head, rows, errNoGateway
+	switch {
+	case format != int64(len(migrationFiles)):
+		// The newer rules may hold back a payout that these would send.
+		err = errNewerSchema
+	case len(gateway) != 1:
+		err = errNoGateway
+	case gateway[0].Secret != s.secret || gateway[0].FeedKey != s.feedKey:
+		err = errors.New("the database was replaced by another while it was open; restart")
+	default:
+		head.Gateway = gateway[0]
+		return batch{s, session}, head, rows, nil
 	}
-	if head.Gateway = gateway[0]; head.Gateway.Secret != s.secret {
-		session.rollback()
-		return nil, head, rows, errors.New("the database was replaced by another while it was open; restart")
-	}
-	return batch{s, session}, head, rows, nil
+	session.rollback()
+	return nil, head, rows, err
 }
 
 var errNoGateway = errors.New("the database has lost its gateway row")
@@ -79,6 +86,9 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 	}
 	if len(needs.Cases) > 0 {
 		reads = append(reads, cases.load(&rows.Cases, cases.selection+"WHERE "+d.among("id", 1, uuid.Nil), d.list(needs.Cases)))
+	}
+	if needs.Suspects != 0 {
+		reads = append(reads, suspectLoads(needs.Suspects, rows)...)
 	}
 	for _, due := range needs.Due {
 		args := []any{due.Account, int64(due.Limit)}

@@ -5,7 +5,7 @@ import "github.com/pixonce/pixonce/internal/core"
 // Each function here ties some columns to a row's fields. Every statement that loads or writes a
 // whole row is made from them, so a column is named in one place.
 var (
-	gateways      = newTable("gateway", gatewayKey, gatewaySecret, gatewayState)
+	gateways      = newTable("gateway", gatewayKey, gatewaySecret, gatewayState, gatewayHistory)
 	providers     = newTable("providers", providerKey, providerState)
 	termsTable    = newTable("operations", operationKey, operationIdentity, operationTerms)
 	progressTable = newTable("progress", progressKey, progressProvider, progressState)
@@ -20,23 +20,45 @@ var (
 func gatewayKey(f fields, _ *core.Gateway) fields { return append(f, field{"id", new(int64(1))}) }
 
 func gatewaySecret(f fields, r *core.Gateway) fields {
-	return append(f, field{"secret", (*secret)(&r.Secret)})
+	return append(f, field{"secret", (*secret)(&r.Secret)}, field{"feed_key", (*secret)(&r.FeedKey)})
 }
 
 func gatewayState(f fields, r *core.Gateway) fields {
 	return append(f,
 		field{"mode", (*string)(&r.Mode)},
 		field{"paused", &r.Paused},
-		field{"recovering", &r.Recovering},
-		field{"epoch", &r.Epoch},
-		field{"rewound_to", (*int64)(&r.RewoundTo)},
-		field{"timeline", &r.Timeline},
 		field{"commits", &r.Commits},
 		field{"committed_at", (*int64)(&r.CommittedAt)},
 		field{"last_operation", &r.LastOperation},
 		field{"last_movement", &r.LastMovement},
 		field{"last_event", &r.LastEvent},
 		field{"last_case", &r.LastCase},
+	)
+}
+
+func gatewayHistory(f fields, r *core.Gateway) fields {
+	return append(f,
+		field{"created_at", (*int64)(&r.CreatedAt)},
+		field{"place", &r.Place},
+		field{"wal_timeline", &r.Timeline},
+		field{"served_at", (*int64)(&r.ServedAt)},
+		field{"excused", &r.Excused},
+		field{"started_at", (*int64)(&r.StartedAt)},
+		field{"started_from", (*int64)(&r.StartedFrom)},
+		field{"new_until", (*int64)(&r.NewUntil)},
+		field{"recovering", &r.Recovering},
+		field{"epoch", &r.Epoch},
+		field{"rewound_to", (*int64)(&r.RewoundTo)},
+		field{"noticed_at", (*int64)(&r.NoticedAt)},
+		field{"cause", (*string)(&r.Cause)},
+		field{"proof", (*string)(&r.Proof)},
+		field{"unclaimed", &r.Unclaimed},
+		field{"movements_kept", &r.MovementsKept},
+		field{"loss_epoch", &r.Loss.Epoch},
+		field{"loss_from", (*int64)(&r.Loss.From)},
+		field{"loss_noticed_at", (*int64)(&r.Loss.NoticedAt)},
+		field{"loss_resumed_at", (*int64)(&r.Loss.ResumedAt)},
+		field{"loss_earliest_from", (*int64)(&r.Loss.EarliestFrom)},
 	)
 }
 
@@ -47,6 +69,7 @@ func providerState(f fields, r *core.Provider) fields {
 		field{"name", &r.Name},
 		field{"account", &r.Account},
 		field{"checked_at", (*int64)(&r.CheckedAt)},
+		field{"retired_at", (*int64)(&r.RetiredAt)},
 		field{"open_operations", &r.OpenOperations},
 		field{"starved", &r.Starved},
 		field{"open_in", (*int64)(&r.OpenIn)},
@@ -72,6 +95,7 @@ func operationKey(f fields, r *core.Operation) fields { return append(f, field{"
 func operationIdentity(f fields, r *core.Operation) fields {
 	return append(f,
 		field{"external_id", &r.ExternalID},
+		field{"as_given", &r.AsGiven},
 		field{"provider_key", &r.Key},
 		field{"created_at", (*int64)(&r.CreatedAt)},
 	)
@@ -123,12 +147,24 @@ func progressState(f fields, r *core.Operation) fields {
 		field{"in_doubt", &r.InDoubt},
 		field{"doubt_since", (*int64)(&r.DoubtSince)},
 		field{"acknowledged", &r.Acknowledged},
+		field{"draft", &r.Draft},
+		field{"spelling", &r.Spelling},
 		field{"refused", &r.Refused},
 		field{"starved", &r.Starved},
 		field{"waiting_since", (*int64)(&r.WaitingSince)},
 		field{"review", (*string)(&r.Review)},
 		field{"has_cases", &r.HasCases},
 		field{"epoch", &r.Epoch},
+		field{"lost_since", (*int64)(&r.LostSince)},
+		field{"doubt_epoch", &r.DoubtEpoch},
+		field{"resent", &r.Resent},
+		field{"unasked", &r.Unasked},
+		field{"awaits", (*string)(&r.Awaits)},
+		field{"unconfirmed_epoch", &r.UnconfirmedEpoch},
+		field{"overdrawn", &r.Overdrawn},
+		field{"overdraft_approved", &r.OverdraftApproved},
+		field{"approved_by", &r.ApprovedBy},
+		field{"approved_why", &r.ApprovedWhy},
 		field{"steps", &r.Steps},
 		field{"last_event", &r.LastEvent},
 		field{"updated_at", (*int64)(&r.UpdatedAt)},
@@ -171,6 +207,8 @@ func movementPlace(f fields, r *core.Movement) fields {
 		field{"original", (*string)(&r.Original)},
 		field{"counterparty", &r.Counterparty},
 		field{"placement", (*string)(&r.Placement)},
+		field{"charge_id", &r.ChargeID},
+		field{"took_key_id", &r.TookKeyID},
 	)
 }
 
@@ -180,6 +218,8 @@ func accountState(f fields, r *core.Account) fields {
 	return append(f,
 		field{"balance", (*int64)(&r.Balance)},
 		field{"held", (*int64)(&r.Held)},
+		field{"overdrawn", (*int64)(&r.Overdrawn)},
+		field{"sunk_epoch", &r.SunkEpoch},
 		field{"last_entry", &r.LastEntry},
 	)
 }

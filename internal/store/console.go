@@ -48,18 +48,6 @@ func (s *Store) LongestWaiting(ctx context.Context, limit int) ([]core.Operation
 	return s.operations.where(ctx, s.reads, "WHERE "+s.dialect.within("seq", oldest)+order, run, limit)
 }
 
-// Unsent tallies the pending withdrawals and refunds that the provider is not known to have and that
-// wait for no person, and gives the newest few.
-func (s *Store) Unsent(ctx context.Context, limit int) (all payment.Tally, newest []core.Operation, err error) {
-	const unsent = " WHERE " + isPending + " AND kind <> 'deposit' AND NOT acknowledged AND review = ''"
-	err = s.reads.QueryRowContext(withoutDeadlines(ctx), "SELECT COUNT(*), CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM "+s.byProgress.name+unsent).Scan(&all.Count, &all.Total)
-	if err != nil || all.Count == 0 {
-		return all, nil, err
-	}
-	newest, err = s.byProgress.where(withoutDeadlines(ctx), s.reads, unsent+" ORDER BY status DESC, operation_seq DESC LIMIT $1", limit)
-	return all, newest, err
-}
-
 // Wallets gives the callers' wallets whose names come after one, in order of name.
 func (s *Store) Wallets(ctx context.Context, after string, limit int) ([]core.Account, error) {
 	return accounts.where(ctx, s.reads, "WHERE id > $1 AND id NOT LIKE '@%' ORDER BY id LIMIT $2", after, limit)

@@ -43,7 +43,7 @@ func (s *Store) WalkOpenOperations(ctx context.Context, providerSeq int64, visit
 	}
 	return walk(func(last *core.Operation) ([]core.Operation, error) {
 		return s.byProgress.where(ctx, s.reads, "WHERE "+isPending+` AND operation_seq > $1 AND operation_seq <= $2 AND provider_seq = $3
-			AND (calls > 0 OR in_doubt > 0 OR epoch <> $4) ORDER BY operation_seq LIMIT $5`, last.Seq, gateway.LastOperation, providerSeq, gateway.Epoch, walkPage)
+			AND (calls > 0 OR in_doubt > 0 OR lost_since > 0 OR acknowledged OR epoch <> $4) ORDER BY operation_seq LIMIT $5`, last.Seq, gateway.LastOperation, providerSeq, gateway.Epoch, walkPage)
 	}, visit)
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -73,11 +74,13 @@ func Move(ctx context.Context, path, destination string, progress func(MovedTabl
 	if err != nil && !resumed {
 		return moved, err
 	}
+	began := time.Now()
 	target, err := openPostgres(ctx, destination, Options{})
 	if err != nil {
 		return moved, err
 	}
 	defer target.Close()
+	target.clock = time.Now
 
 	err = target.dialect.alter(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if empty, err := checkDestination(ctx, source, tx, resumed); err != nil || !empty {
@@ -89,12 +92,33 @@ func Move(ctx context.Context, path, destination string, progress func(MovedTabl
 		if moved.Tables, err = copyTables(ctx, source.reads, tx, progress); err != nil {
 			return err
 		}
+		if err := source.vouchFor(ctx, tx, began); err != nil {
+			return err
+		}
 		return source.retire(ctx, movingTo+moved.To)
 	})
 	if err != nil {
 		return moved, err
 	}
 	return moved, source.retire(context.WithoutCancel(ctx), movedTo+moved.To)
+}
+
+// vouchFor keeps a move from being a sign of a rewind in the copy. A sign that the source has is passed on.
+func (s *Store) vouchFor(ctx context.Context, copied *sql.Tx, began time.Time) error {
+	gateway, err := s.Gateway(ctx)
+	if err != nil {
+		return err
+	}
+	file := s.dialect.(*sqliteDialect)
+	if gateway.Lacks(file.mark.read()) {
+		err = MarkAsBackup(ctx, copied)
+	} else {
+		_, err = copied.ExecContext(ctx, "UPDATE gateway SET place = '' WHERE place = $1", file.file)
+	}
+	if err != nil {
+		return err
+	}
+	return excuse(ctx, copied, time.Since(began))
 }
 
 // seize opens a SQLite database on one connection, which shuts out all others until it closes. Even
@@ -119,10 +143,14 @@ func seize(ctx context.Context, path string) (*Store, error) {
 	} else if sqliteCode(err) == sqlite3.SQLITE_BUSY {
 		err = errors.New("the database is in use; stop every pixonce that has it open, and move it then")
 	}
+	d := &sqliteDialect{writer: db}
+	if err == nil {
+		err = d.locate(path)
+	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{dialect: &sqliteDialect{writer: db}, reads: db}, nil
+	return &Store{dialect: d, reads: db, clock: time.Now}, nil
 }
 
 // checkDestination passes an empty schema, and the copy that a run which was cut short had committed.
@@ -136,7 +164,7 @@ func checkDestination(ctx context.Context, source *Store, tx *sql.Tx, resumed bo
 		if err != nil {
 			return false, err
 		}
-		if theirs, err := gatewayOf(ctx, tx); err == nil && theirs.Secret == ours.Secret {
+		if theirs, err := gatewayOf(ctx, tx); err == nil && theirs.FeedKey == ours.FeedKey {
 			return false, nil
 		}
 	}

@@ -222,7 +222,8 @@ func TestACrashLosesNothingAndAPromotionEntersRecovery(t *testing.T) {
 		expect(t, "a send in recovery", call.Send, false)
 		check(plain.Do(t.Context(), call.Result(engine.Place(t.Context(), plain.Adapter("main"), false, call.Order))))
 	}
-	check(plain.Do(t.Context(), core.Resume{Epoch: 1}))
+	check(plain.Do(t.Context(), &core.Resume{Epoch: 1, Checks: []payment.ProviderCheck{{Provider: "main"}}}))
+	expect(t, "replayed", must(plain.withdraw("before")).Replayed, true)
 	plain.Dispatch()
 	plain.succeeds("before")
 	expect(t, "payments", len(bank.Movements(0)), 1)

@@ -27,7 +27,7 @@ type Payout struct {
 	Revision int64
 	// Epoch is the gateway's when a person last confirmed the batch.
 	Epoch int64
-	// AskFirst has the provider asked about each row before it becomes an operation.
+	// AskFirst has the provider asked about each row before it is sent, even after wary time.
 	AskFirst bool
 	// InRecovery marks a batch that was confirmed in recovery, or that a restore held.
 	InRecovery bool

@@ -30,7 +30,7 @@ func everyRequest(t *testing.T, s *Store, n int64) {
 	_, rows := loaded(t, s, core.Needs{Operations: keys, Strays: keys, Cases: keys, Accounts: []string{fmt.Sprint("wallet", n)},
 		Movements: []pix.EndToEndID{id}, Due: []core.Due{{Account: "main", Limit: 5}}})
 	op := newOperation(n)
-	noError(t, tryCommit(s, core.Changes{Operations: updated(op), Filled: []*core.Operation{op}, Accounts: updated(&core.Account{ID: "wallet1"}),
+	noError(t, tryCommit(s, core.Changes{Operations: updated(op), Amended: []*core.Operation{op}, Accounts: updated(&core.Account{ID: "wallet1"}),
 		Movements: updated(&core.Movement{Seq: n, Key: op.Key}), Cases: updated(&core.Case{Seq: n})}))
 
 	check := func(results ...any) {

@@ -41,7 +41,7 @@ func openPostgres(ctx context.Context, url string, options Options) (*Store, err
 		schemaName: schema, locks: locksOf(schema), batches: make(chan *pipeline, 1),
 		writer: openPool(writerConfig(config, schema, queryPlanning), 1),
 	}
-	d.batches <- &pipeline{config: &writerConfig(config, schema, batchPlanning).Config}
+	d.batches <- &pipeline{config: &writerConfig(config, schema, noteDatabase+batchPlanning).Config}
 	return &Store{dialect: d, reads: reads}, nil
 }
 
@@ -59,6 +59,16 @@ func (d *postgresDialect) schema() *strings.Replacer {
 	return strings.NewReplacer("{key}", "BIGINT PRIMARY KEY", "{uuid}", "UUID", "{bytes}", "BYTEA", "{clustered}", "",
 		" TEXT NOT NULL", ` TEXT COLLATE "C" NOT NULL`)
 }
+
+// A dump that is loaded anywhere, even over its own tables, gets other ids. A physical replica keeps them all.
+func (d *postgresDialect) place() string {
+	return "current_setting('pixonce.database') || ' table ' || 'gateway'::regclass::oid"
+}
+
+const noteDatabase = `SELECT set_config('pixonce.database', 'server ' || system_identifier || ' database ' ||
+	(SELECT oid FROM pg_database WHERE datname = current_database()), false) FROM pg_control_system();`
+
+func (d *postgresDialect) isBareCopy(context.Context, *sql.DB) bool { return false }
 
 func (d *postgresDialect) now() string { return "current_setting('pixonce.now')::bigint" }
 

@@ -61,7 +61,7 @@ func (s *postgresSession) read(ctx context.Context, reads []read) error {
 	return rejection(s.pipeline.read(ctx, reads))
 }
 
-func (s *postgresSession) commit(ctx context.Context, writes []write) error {
+func (s *postgresSession) commit(ctx context.Context, _ core.Mark, writes []write) error {
 	defer s.rollback()
 	if s.pipeline == nil || s.pipeline.conn.TxStatus() != 'T' {
 		return sql.ErrTxDone

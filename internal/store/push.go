@@ -14,6 +14,8 @@ type Subscription struct {
 	Through, LastEvent, Epoch int64
 	// DueAt is when the next failed event is to be sent again, if any is.
 	DueAt core.Time
+	// Unclaimed is the gateway's: a copy pushes nothing.
+	Unclaimed bool
 }
 
 // The times of a PushFailure that are not times.
@@ -44,9 +46,9 @@ func (s *Store) Subscribe(ctx context.Context, name string) error {
 
 // Subscription reads a subscriber's place. One with no cursor stands before the first event.
 func (s *Store) Subscription(ctx context.Context, name string) (at Subscription, err error) {
-	err = s.reads.QueryRowContext(ctx, `SELECT COALESCE((SELECT through FROM subscribers WHERE name = $1), 0), last_event, epoch,
+	err = s.reads.QueryRowContext(ctx, `SELECT COALESCE((SELECT through FROM subscribers WHERE name = $1), 0), last_event, epoch, unclaimed,
 		COALESCE((SELECT MIN(due_at) FROM push_failures WHERE subscriber = $1 AND due_at > 0), 0) FROM gateway`, name).
-		Scan(&at.Through, &at.LastEvent, &at.Epoch, &at.DueAt)
+		Scan(&at.Through, &at.LastEvent, &at.Epoch, &at.Unclaimed, &at.DueAt)
 	return at, err
 }
 

@@ -185,7 +185,7 @@ func TestAnyColumnsMayBeBlankInAnyRows(t *testing.T) {
 			for range 1 + random.IntN(40) {
 				stored = append(stored, draw(int64(len(stored)+1), alwaysBlank))
 			}
-			c.Filled, c.Operations.Inserted = c.Operations.Updated, stored[before:]
+			c.Amended, c.Operations.Inserted = c.Operations.Updated, stored[before:]
 			noError(t, tryCommit(s, c))
 		}
 		holds(t, s, s.operations, stored...)
@@ -215,10 +215,10 @@ func TestAnUpdateChangesItsOwnRowAlone(t *testing.T) {
 		c.Cases.Inserted[0] = changed(c.Cases.Inserted[0], caseState)
 		c.Accounts.Inserted[0].Balance = math.MinInt64
 		gateway := filled[core.Gateway](1)
-		gateway.Secret = head.Gateway.Secret
+		gateway.Secret, gateway.FeedKey = head.Gateway.Secret, head.Gateway.FeedKey
 		more := core.Day{Number: c.Days[0].Number, ProviderSeq: c.Days[0].ProviderSeq, In: 1, Out: 2, InCount: 3, OutCount: 4}
 		noError(t, tryCommit(s, core.Changes{Gateway: *gateway, Providers: updated(c.Providers.Inserted[0]),
-			Operations: updated(c.Operations.Inserted[0]), Filled: c.Operations.Inserted[:1], Movements: updated(c.Movements.Inserted[0]),
+			Operations: updated(c.Operations.Inserted[0]), Amended: c.Operations.Inserted[:1], Movements: updated(c.Movements.Inserted[0]),
 			Accounts: updated(c.Accounts.Inserted[0]), Cases: updated(c.Cases.Inserted[0]), Days: []core.Day{more}}))
 
 		day := &c.Days[0]

@@ -29,9 +29,10 @@ type search struct {
 // mayBeAt spares loading most rows that are not at a stage. Operation.Stage has the last word.
 var mayBeAt = map[payment.Stage]string{
 	payment.StageReview:     "review <> ''",
+	payment.StageApproval:   "awaits <> ''",
 	payment.StageSending:    "sending",
 	payment.StageProcessing: "acknowledged",
-	payment.StageUnknown:    "NOT acknowledged AND (in_doubt > 0 OR refused)",
+	payment.StageUnknown:    "NOT acknowledged AND (in_doubt > 0 OR refused OR unasked)",
 	payment.StageQueued:     "NOT acknowledged AND in_doubt = 0",
 }
 

@@ -33,6 +33,9 @@ type sqliteDialect struct {
 	writer       *sql.DB
 	clock        func() time.Time
 	checkpointer checkpointer
+	// file is the place of the database.
+	file string
+	mark *markFile
 }
 
 func openSQLite(_ context.Context, path string, options Options) (*Store, error) {
@@ -61,11 +64,40 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 	writer.SetMaxOpenConns(1)
 	reads.SetMaxOpenConns(maxReaders)
 	reads.SetMaxIdleConns(maxReaders)
-	d := &sqliteDialect{writer: writer, clock: options.Clock, checkpointer: checkpointer{pool: sql.OpenDB(writing)}}
-	if d.clock == nil {
-		d.clock = time.Now
+	d := &sqliteDialect{writer: writer, clock: options.Clock, checkpointer: checkpointer{pool: sql.OpenDB(writing)}, mark: &markFile{}}
+	s := &Store{dialect: d, reads: reads}
+	if !options.ReadOnly {
+		if err := d.locate(path); err != nil {
+			return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
+		}
 	}
-	return &Store{dialect: d, reads: reads}, nil
+	return s, nil
+}
+
+// locate reads what can show that the file is a copy, or an older self.
+func (d *sqliteDialect) locate(path string) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	if d.file, err = placeOfFile(path); err != nil {
+		return err
+	}
+	mark, err := openMark(path)
+	if err == nil {
+		d.mark = mark
+	}
+	return err
+}
+
+// The text is of our own making.
+func (d *sqliteDialect) place() string { return "'" + d.file + "'" }
+
+// VACUUM INTO writes a file that is not in WAL mode, and our writer switches every file to it.
+func (d *sqliteDialect) isBareCopy(ctx context.Context, reads *sql.DB) bool {
+	var mode string
+	err := reads.QueryRowContext(ctx, "SELECT journal_mode FROM pragma_journal_mode, gateway").Scan(&mode)
+	return err == nil && mode != "wal"
 }
 
 // SQLiteURI names an absolute path for the driver, so that no character in it reads as an option.
@@ -81,10 +113,16 @@ func createPrivate(path string) error {
 	} else if err != nil {
 		return err
 	}
+	// A mark that is left is of a database that someone has deleted, and says nothing of this one.
+	if err := os.Remove(path + markSuffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return errors.Join(err, file.Close())
+	}
 	return file.Close()
 }
 
-func (d *sqliteDialect) close() error { return errors.Join(d.checkpointer.close(), d.writer.Close()) }
+func (d *sqliteDialect) close() error {
+	return errors.Join(d.checkpointer.close(), d.writer.Close(), d.mark.close())
+}
 
 func (d *sqliteDialect) schema() *strings.Replacer {
 	return strings.NewReplacer("{key}", "INTEGER PRIMARY KEY", "{uuid}", "BLOB", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
@@ -148,7 +186,12 @@ func (d *sqliteDialect) write(ctx context.Context, work func(*sql.Tx) error) err
 }
 
 func (d *sqliteDialect) alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error {
-	return d.write(ctx, func(tx *sql.Tx) error { return work(ctx, tx) })
+	if err := d.write(ctx, func(tx *sql.Tx) error { return work(ctx, tx) }); err != nil {
+		return err
+	}
+	// With the schema and the secrets in the file itself, a lost -wal file leaves this database, and not a new one.
+	_, _ = d.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
+	return nil
 }
 
 func sqliteCode(err error) int {

@@ -32,7 +32,7 @@ func (d *sqliteDialect) begin(ctx context.Context, head *core.Head, reads []read
 		return nil, err
 	}
 	s.now = core.TimeOf(d.clock())
-	head.Now = s.now
+	head.Now, head.Seen = s.now, d.mark.read()
 	if err := s.read(ctx, reads); err != nil {
 		s.rollback()
 		return nil, err
@@ -58,7 +58,7 @@ func (s *sqliteSession) read(_ context.Context, reads []read) error {
 	})
 }
 
-func (s *sqliteSession) commit(_ context.Context, writes []write) error {
+func (s *sqliteSession) commit(_ context.Context, mark core.Mark, writes []write) error {
 	rows := 0
 	err := s.use(func(c *writerConn) error {
 		for _, w := range writes {
@@ -70,6 +70,7 @@ func (s *sqliteSession) commit(_ context.Context, writes []write) error {
 		return c.exec("COMMIT")
 	})
 	if err == nil {
+		s.dialect.mark.write(mark)
 		s.release()
 		s.dialect.checkpointer.wrote(rows)
 		return nil

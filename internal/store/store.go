@@ -25,8 +25,10 @@ const lockTimeout = 5 * time.Second
 type Store struct {
 	dialect dialect
 	// reads never waits for a writer, nor holds one up.
-	reads  *sql.DB
-	secret core.Secret
+	reads           *sql.DB
+	secret, feedKey core.Secret
+	// clock dates a new database.
+	clock func() time.Time
 	// Both give whole operations. A query of the first is led by an index on what was asked for, and
 	// one of the second by an index on progress.
 	operations, byProgress *table[core.Operation]
@@ -35,7 +37,7 @@ type Store struct {
 
 // dialect is all that differs between the two databases.
 type dialect interface {
-	// begin starts a batch: it takes the writer lock, notes the time, and then runs the reads.
+	// begin starts a batch: it takes the writer lock, notes the time and any mark, and then runs the reads.
 	begin(ctx context.Context, head *core.Head, reads []read) (session, error)
 	// write runs a transaction of plain SQL, one at a time across all nodes. It must not write the
 	// batches' tables: nodes remember those rows, and on PostgreSQL batches go on beside it.
@@ -44,6 +46,10 @@ type dialect interface {
 	alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error
 	// schema fills a migration's {key}, {uuid}, {bytes} and {clustered}.
 	schema() *strings.Replacer
+	// place is SQL for the core.Head's Place.
+	place() string
+	// isBareCopy reports whether the database is a backup that no pixonce has opened for writing.
+	isBareCopy(ctx context.Context, reads *sql.DB) bool
 	// now is SQL for the time of the batch that is open.
 	now() string
 	// among is SQL for "column is one of the list in $n", where element is a value of the list's type.
@@ -62,7 +68,7 @@ type dialect interface {
 // session is a batch's open transaction.
 type session interface {
 	read(ctx context.Context, reads []read) error
-	commit(ctx context.Context, writes []write) error
+	commit(ctx context.Context, mark core.Mark, writes []write) error
 	rollback()
 }
 
@@ -71,8 +77,11 @@ type Options struct {
 	// MustExist refuses a database that pixonce has not made yet, where a mistyped path would
 	// otherwise look like empty books.
 	MustExist bool
-	// ReadOnly neither creates nor migrates, and implies MustExist.
+	// ReadOnly neither creates nor migrates, and implies MustExist. Only Verify and Secret are sure to
+	// work on an older format.
 	ReadOnly bool
+	// IDSecret is the config's, if it has one. A database takes it for as long as it holds no operation.
+	IDSecret *core.Secret
 	// Clock replaces SQLite's time, for tests. PostgreSQL always uses its own.
 	Clock func() time.Time
 }
@@ -84,6 +93,9 @@ func IsPostgres(database string) bool {
 
 // Open opens a SQLite path or a postgres:// URL, and creates or migrates its schema.
 func Open(ctx context.Context, database string, options Options) (*Store, error) {
+	if options.Clock == nil {
+		options.Clock = time.Now
+	}
 	open := openSQLite
 	if IsPostgres(database) {
 		open = openPostgres
@@ -92,6 +104,7 @@ func Open(ctx context.Context, database string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
+	s.clock = options.Clock
 	parts := slices.Concat(termsTable.parts, progressTable.parts[1:])
 	s.operations = newTable(s.dialect.join("operations", "progress"), parts...)
 	s.byProgress = newTable(s.dialect.join("progress", "operations"), parts...)
@@ -104,6 +117,9 @@ func Open(ctx context.Context, database string, options Options) (*Store, error)
 
 // Secret keys the hash from ids to provider keys.
 func (s *Store) Secret() *core.Secret { return &s.secret }
+
+// FeedKey signs the feed's cursors.
+func (s *Store) FeedKey() *core.Secret { return &s.feedKey }
 
 // Close waits for queries under way.
 func (s *Store) Close() error { return errors.Join(s.reads.Close(), s.dialect.close()) }

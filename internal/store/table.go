@@ -163,6 +163,8 @@ func (f fields) values(args []any) []any {
 			args = append(args, value[:])
 		case *secret:
 			args = append(args, value[:])
+		default:
+			panic(fmt.Sprintf("store: column %s is a %T", field.column, value))
 		}
 	}
 	return args

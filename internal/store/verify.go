@@ -40,7 +40,9 @@ func numbered(key string) string {
 	return " WHERE " + key + " BETWEEN 1 AND (SELECT last_operation FROM gateway)"
 }
 
-// The checks recompute from the rows alone, and share no code with the rules that wrote them.
+// The checks recompute from the rows alone, and share no code with the rules that wrote them. They read only
+// format 1's columns, so that an old backup can be checked as it is. An event's effects are its entry's sides,
+// so the second check also shows that each wallet's balance is the sum of its effects.
 var checks = []check{
 	{invariant: 1, message: "%s: the balances sum to %d, not %d",
 		stored:  "SELECT 'ledger', balance FROM accounts",
@@ -118,11 +120,14 @@ func (s *Store) Verify(ctx context.Context) (verdict Verdict, err error) {
 }
 
 func verify(ctx context.Context, from querier) (Verdict, error) {
-	gateway, err := gatewayOf(ctx, from)
-	if err != nil {
-		return Verdict{}, err
+	verdict := Verdict{Violations: []Violation{}}
+	found := false
+	counts := read{targets: []any{&verdict.Operations, &verdict.Movements, &verdict.Events}, keep: func() { found = true }}
+	if err := counts.collect(from.QueryContext(ctx, "SELECT last_operation, last_movement, last_event FROM gateway")); err != nil {
+		return verdict, err
+	} else if !found {
+		return verdict, errNoGateway
 	}
-	verdict := Verdict{Operations: gateway.LastOperation, Movements: gateway.LastMovement, Events: gateway.LastEvent, Violations: []Violation{}}
 	for _, c := range checks {
 		var subject string
 		var stored, derived int64

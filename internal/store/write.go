@@ -78,8 +78,8 @@ func inserter[R any](t *table[R], conflict string) *writer[R] {
 	return &writer[R]{statement{table: t.name, shape: t.shape, conflict: conflict}, t}
 }
 
-func updater[R any](of *table[R], changing columns[R]) *writer[R] {
-	t := newTable(of.name, of.parts[0], changing)
+func updater[R any](of *table[R], changing ...columns[R]) *writer[R] {
+	t := newTable(of.name, slices.Concat(of.parts[:1], changing)...)
 	return &writer[R]{statement{table: t.name, shape: t.shape, update: true}, t}
 }
 
@@ -92,10 +92,11 @@ func (w *writer[R]) values(rows []R) write {
 }
 
 var (
-	updateGateway                  = updater(gateways, gatewayState)
+	updateGateway                  = updater(gateways, gatewayState, gatewayHistory)
 	insertProvider, updateProvider = inserter(providers, ""), updater(providers, providerState)
-	insertOperation, fillOperation = inserter(termsTable, ""), updater(termsTable, operationTerms)
+	insertOperation, amendTerms    = inserter(termsTable, ""), updater(termsTable, operationTerms)
 	insertProgress, updateProgress = inserter(progressTable, ""), updater(progressTable, progressState)
+	amendBinding                   = updater(progressTable, progressProvider)
 	insertMovement, updateMovement = inserter(movements, ""), updater(movements, movementPlace)
 	insertAccount, updateAccount   = inserter(accounts, ""), updater(accounts, accountState)
 	insertCase, updateCase         = inserter(cases, ""), updater(cases, caseState)
@@ -107,10 +108,10 @@ var (
 )
 
 func (b batch) Commit(ctx context.Context, c *core.Changes) error {
-	return b.session.commit(ctx, slices.DeleteFunc([]write{
+	return b.session.commit(ctx, c.Gateway.Mark(), slices.DeleteFunc([]write{
 		updateGateway.pointers([]*core.Gateway{&c.Gateway}),
 		updateProvider.pointers(c.Providers.Updated), insertProvider.pointers(c.Providers.Inserted),
-		fillOperation.pointers(c.Filled), insertOperation.pointers(c.Operations.Inserted),
+		amendTerms.pointers(c.Amended), amendBinding.pointers(c.Amended), insertOperation.pointers(c.Operations.Inserted),
 		updateProgress.pointers(c.Operations.Updated), insertProgress.pointers(c.Operations.Inserted),
 		updateMovement.pointers(c.Movements.Updated), insertMovement.pointers(c.Movements.Inserted),
 		updateAccount.pointers(c.Accounts.Updated), insertAccount.pointers(c.Accounts.Inserted),

@@ -1,0 +1,133 @@
+package core
+
+import (
+	"time"
+
+	"github.com/pixonce/pixonce/payment"
+)
+
+// This file notices that the database may lack part of its history. recovery.go says what follows.
+
+// PlaceOfBackup is the Place that a backup is given, so that it is a sign wherever it is opened.
+const PlaceOfBackup = "backup"
+
+// recentStart is how long a node's start stays suspect. A service often starts by itself on a snapshot
+// that was put back, and the operator declares the rewind only later.
+const recentStart = 4 * time.Hour
+
+// Service is where and when the database has been in use.
+type Service struct {
+	CreatedAt Time
+	// Place identifies the file, or the server and tables, that held the database. It is empty until known.
+	Place string
+	// Timeline is PostgreSQL's, and zero on SQLite.
+	Timeline int64
+	// ServedAt is a serving node's last commit. Commands run on a stopped gateway do not move it, since
+	// they may be running on an old snapshot.
+	ServedAt Time
+	// Excused is the microseconds since then that a migration or a move took, which are not downtime.
+	Excused int64
+	// StartedAt is when a node last started. StartedFrom is the ServedAt that it found; after several
+	// starts in a row, the one that the first of them found.
+	StartedAt, StartedFrom Time
+	// NewUntil ends the time in which the database counts as new.
+	NewUntil Time
+}
+
+// Mark names one commit.
+type Mark struct {
+	Commits int64
+	At      Time
+}
+
+// Mark names the commit that wrote the row.
+func (g *Gateway) Mark() Mark { return Mark{g.Commits, g.CommittedAt} }
+
+// guarded reports whether the signs that an ordinary test set-up would trip are in force.
+func (b *Batch) guarded() bool { return b.rules.GuardHistory || b.gateway.Mode == ModeLive }
+
+// watchHistory runs before every batch's commands, so that nothing is decided on a suspect database
+// outside recovery.
+func (b *Batch) watchHistory() {
+	g := &b.gateway
+	switch {
+	case g.Place == PlaceOfBackup:
+		b.enterRecovery(payment.RecoveryBackup, g.ServedAt)
+		b.proveRewind(payment.RecoveryBackup)
+		g.Unclaimed = true
+	case g.Place != "" && g.Place != b.head.Place && b.guarded():
+		b.enterRecovery(payment.RecoveryMoved, g.ServedAt)
+		g.Unclaimed = true
+	case g.Timeline != 0 && g.Timeline != b.head.Timeline && !b.rules.SynchronousReplication:
+		b.enterRecovery(payment.RecoveryFailover, g.ServedAt)
+	}
+	if seen := b.head.Seen; g.Lacks(seen) {
+		b.learnOfLoss(payment.RecoveryCommitsLost, seen.At, g.ServedAt)
+	}
+	if b.noticed == "" && b.unservedTooLong() {
+		b.enterRecovery(payment.RecoveryDowntime, g.ServedAt)
+	}
+
+	// A command may have been run without the config that guards this database. If it adopted the new
+	// place, the node that starts next would miss the sign.
+	if b.rules.Serves || b.noticed != "" || g.Place == "" {
+		g.Place = b.head.Place
+	}
+	g.Timeline = b.head.Timeline
+	b.stayNewWhileEmpty()
+}
+
+// Lacks reports whether a commit that was once seen is not in this history.
+func (g *Gateway) Lacks(seen Mark) bool {
+	return seen.Commits > g.Commits || seen.Commits == g.Commits && seen.At > g.CommittedAt
+}
+
+func (b *Batch) unservedTooLong() bool {
+	g := &b.gateway
+	unserved := b.now.Sub(g.ServedAt + Time(g.Excused))
+	return b.rules.Serves && b.guarded() && g.LastOperation > 0 && unserved > b.rules.MaxDowntime
+}
+
+// learnOfLoss takes proof that something which happened at lostAt is not in this history. It starts a
+// recovery, dated sharedUntil, unless one has already allowed for that moment.
+func (b *Batch) learnOfLoss(cause payment.RecoveryCause, lostAt, sharedUntil Time) {
+	g := &b.gateway
+	if g.Loss.EarliestFrom <= lostAt && lostAt <= g.Loss.NoticedAt {
+		return
+	}
+	if !g.Recovering || lostAt < g.RewoundTo || lostAt > g.NoticedAt {
+		b.enterRecovery(cause, sharedUntil)
+	}
+	b.proveRewind(cause)
+}
+
+// noteStart records a node's start, for a sign that comes after it.
+func (b *Batch) noteStart() {
+	g := &b.gateway
+	if !b.startedRecently() {
+		g.StartedFrom = g.ServedAt
+	}
+	g.StartedAt = b.now
+}
+
+func (b *Batch) startedRecently() bool {
+	return b.gateway.StartedAt != 0 && b.now.Sub(b.gateway.StartedAt) < recentStart
+}
+
+// LostCursor reports an authentic feed cursor that names an event which the database lacks.
+type LostCursor struct {
+	// At is the time of that event, and EarlierEvent that of the last stored one before it, if there is one.
+	At, EarlierEvent Time
+}
+
+func (LostCursor) prefetch(*Batch) {}
+
+func (c LostCursor) decide(b *Batch) error {
+	sharedUntil := b.gateway.StartedFrom
+	if sharedUntil == 0 || sharedUntil >= c.At {
+		// A node has started again since the snapshot was put back, so its start dates nothing.
+		sharedUntil = max(c.EarlierEvent, b.gateway.CreatedAt)
+	}
+	b.learnOfLoss(payment.RecoveryCursorLost, c.At, min(sharedUntil, c.At))
+	return nil
+}
