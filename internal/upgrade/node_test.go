@@ -28,14 +28,14 @@ import (
 // patience only keeps a broken build from hanging the tests.
 const patience = time.Minute
 
-// scratch is a folder that lasts as long as the tests, and today is the binary built there from this checkout.
-var scratch, today string
+// today is the path of the binary that is built from this checkout.
+var today string
 
 func TestMain(m *testing.M) {
 	// This call links the product in, so that a change to it voids cached results. The linker drops a blank import's code.
 	cli.Run(context.Background(), []string{"version"}, nil, io.Discard, io.Discard)
-	var err error
-	if scratch, err = os.MkdirTemp("", "pixonce-upgrade-"); err != nil {
+	scratch, err := os.MkdirTemp("", "pixonce-upgrade-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(scratch)

@@ -96,9 +96,13 @@ func (u *upgrade) checkEverything() {
 	u.checkEffects()
 
 	u.bank.SetOutage(false)
-	u.repeatWrites()
+	// A recovery that ended before the upgrade must not ask for the backend's catching up a second time.
+	if u.inRecovery || !u.restored {
+		u.repeatWrites()
+	}
 	u.resume()
 	u.checkOpenOperationsEnd()
+	u.repeatWrites()
 	u.checkProviderBooks()
 	u.checkDayTotals()
 	u.checkFeedContinues()

@@ -45,6 +45,8 @@ func (u *upgrade) mayChange(object map[string]any, field string) bool {
 	case "stage":
 		// The claim of a node that died lapses, and a restore doubts every open operation.
 		return object["stage"] == "sending" || u.restored
+	case "state":
+		return object["state"] == "running" && u.inRecovery // a recovery may hold an open batch until it is given again
 	default:
 		return false
 	}
