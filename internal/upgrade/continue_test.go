@@ -86,9 +86,9 @@ func (u *upgrade) checkOpenOperationsEnd() {
 	age := time.Since(u.released.BeganAt)
 	for _, was := range listed[payment.Operation](u.t, u.released, allOperations) {
 		var op payment.Operation
-		eventually(u.t, was.ExternalID+" to end", func() bool {
+		eventually(u.t, was.ExternalID+" to end or to need a person", func() bool {
 			op = u.operation(was.ExternalID)
-			return op.Status != payment.Pending || op.Stage == "review"
+			return op.Status != payment.Pending || op.Stage == "review" || op.Stage == "approval"
 		})
 		wasInDoubt := was.Stage != "queued" || u.restored
 		switch {
