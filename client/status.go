@@ -13,10 +13,14 @@ type Status struct {
 	Version string `json:"version"`
 	// Sandbox is set when the gateway holds no real money.
 	Sandbox bool `json:"sandbox"`
-	// While the gateway is Paused or Recovering it accepts writes, and sends nothing.
-	Paused     bool             `json:"paused"`
-	Recovering bool             `json:"recovering"`
-	Providers  []ProviderStatus `json:"providers"`
+	// While the gateway is Paused or Recovering it accepts writes, and sends no payout.
+	Paused     bool `json:"paused"`
+	Recovering bool `json:"recovering"`
+	// RecoveryCause is set while it is Recovering.
+	RecoveryCause payment.RecoveryCause `json:"recoveryCause,omitempty"`
+	// WaryUntil is set while a database that is new, or has ended a recovery, asks about each payout before it acts.
+	WaryUntil time.Time        `json:"waryUntil,omitzero"`
+	Providers []ProviderStatus `json:"providers"`
 }
 
 // ProviderStatus is what is open at one provider.

@@ -57,6 +57,17 @@ func (c *Client) act(ctx context.Context, externalID, action string) (payment.Op
 	return op, err
 }
 
+// Approve lets a payout that waits at payment.StageApproval go on. It needs an admin's key. Set r.Shown to the
+// Approval.Reason that the approver saw. The code is Conflict if it awaits no approval, or another one.
+func (c *Client) Approve(ctx context.Context, externalID string, r payment.ApproveRequest) (payment.Operation, error) {
+	path, err := pathTo("operations", "externalId", externalID)
+	if err != nil {
+		return payment.Operation{}, err
+	}
+	op, _, err := post(ctx, c, path+"/approve", r, isOperation(externalID))
+	return op, err
+}
+
 // Resolve carries out an admin's decision on a case, and reports whether it had been made before.
 func (c *Client) Resolve(ctx context.Context, caseID string, r payment.ResolveRequest) (resolved payment.Case, replayed bool, err error) {
 	path, err := pathTo("cases", "id", caseID)

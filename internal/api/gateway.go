@@ -19,11 +19,15 @@ const healthTimeout = 3 * time.Second
 
 // GatewayStatus says whether money is moving.
 type GatewayStatus struct {
-	Version    string           `json:"version" doc:"The build that answered."`
-	Sandbox    bool             `json:"sandbox" doc:"The database is for the built-in sandbox, and holds no real money."`
-	Paused     bool             `json:"paused" doc:"An admin has stopped sending. Writes are still accepted."`
-	Recovering bool             `json:"recovering" doc:"The database was restored, and nothing is sent until an admin resumes."`
-	Providers  []ProviderStatus `json:"providers" doc:"The configured providers. The first is the default."`
+	Version    string `json:"version" doc:"The build that answered."`
+	Sandbox    bool   `json:"sandbox" doc:"The database is for the built-in sandbox, and holds no real money."`
+	Paused     bool   `json:"paused" doc:"An admin has stopped sending. Writes are still accepted."`
+	Recovering bool   `json:"recovering" doc:"The database may lack part of its history, and no payout is sent until an admin resumes."`
+
+	RecoveryCause payment.RecoveryCause `json:"recoveryCause,omitempty" doc:"The sign that started the recovery. Set only while it lasts."`
+	WaryUntil     time.Time             `json:"waryUntil,omitzero" doc:"Set while a database that is new, or has ended a recovery, asks the providers about each payout before it sends, refuses or cancels it."`
+
+	Providers []ProviderStatus `json:"providers" doc:"The configured providers. The first is the default."`
 }
 
 // ProviderStatus is what is open at one provider.
@@ -85,6 +89,12 @@ func (s *server) status(c *call) (any, error) {
 	status := GatewayStatus{
 		Version: s.Version, Sandbox: gateway.Mode == core.ModeSandbox, Paused: gateway.Paused, Recovering: gateway.Recovering,
 		Providers: []ProviderStatus{},
+	}
+	if gateway.Recovering {
+		status.RecoveryCause = gateway.Cause
+	}
+	if until := gateway.WaryUntil().UTC(); until.After(time.Now()) {
+		status.WaryUntil = until
 	}
 	for _, policy := range s.Engine.Rules().Providers {
 		for _, row := range rows {

@@ -45,6 +45,13 @@ func (s *server) operationRoutes() []route {
 			"any later create gets it back as `CANCELLED`.",
 		reply: operation, refusals: []payment.Code{payment.TooLate, payment.Conflict},
 	}, {
+		method: http.MethodPost, path: "/v1/operations/{externalId}/approve", role: access.Admin, handle: s.approve,
+		id: "approveOperation", tag: "Operations", summary: "Let a payout that waits for approval go on",
+		description: "Ends one reason to wait, and gives the operation; so does a repeat. The code is `conflict` if it awaits no " +
+			"approval, or waits for another reason than `shown`. To reject a payout, cancel it.",
+		body:  reflect.TypeFor[payment.ApproveRequest](),
+		reply: operation, refusals: []payment.Code{payment.NotFound, payment.Conflict},
+	}, {
 		method: http.MethodPost, path: "/v1/operations/{externalId}/ask", role: access.Write, handle: actOnOperation(s.Engine.Ask),
 		id: "askAboutOperation", tag: "Operations", summary: "Have the provider asked about an operation now",
 		description: "Brings the next lookup forward, and gives the operation as it stands before the answer.",
@@ -71,6 +78,19 @@ func actOnOperation(act func(ctx context.Context, externalID string) (payment.Op
 		}
 		return act(c.Context(), id)
 	}
+}
+
+func (s *server) approve(c *call) (any, error) {
+	id := c.PathValue("externalId")
+	var request payment.ApproveRequest
+	if err := cmp.Or(c.decode(&request), c.checkIdempotencyKey(id)); err != nil {
+		return nil, err
+	}
+	approved, ended, err := s.Engine.Approve(c.Context(), id, request, c.principal.Name)
+	if err != nil {
+		return nil, err
+	}
+	return approved, s.Keys.AuditApproval(c.Context(), c.principal.String(), approved, ended, request.Reason)
 }
 
 func (s *server) listOperations(c *call, paging payment.Paging) (none payment.Page[payment.Operation], err error) {

@@ -17,7 +17,11 @@ var choices = func() map[reflect.Type][]any {
 	enumerate(all, pix.KeyCPF, pix.KeyCNPJ, pix.KeyPhone, pix.KeyEmail, pix.KeyEVP)
 	enumerate(all, payment.Withdrawal, payment.Deposit, payment.Refund, payment.Transfer)
 	enumerate(all, payment.Pending, payment.Succeeded, payment.Failed, payment.Cancelled, payment.Expired)
-	enumerate(all, payment.StageQueued, payment.StageSending, payment.StageProcessing, payment.StageUnknown, payment.StageReview)
+	enumerate(all, payment.StageQueued, payment.StageSending, payment.StageProcessing, payment.StageUnknown, payment.StageReview,
+		payment.StageApproval)
+	enumerate(all, payment.Unconfirmed, payment.Overdrawn)
+	enumerate(all, payment.RecoveryBackup, payment.RecoveryMoved, payment.RecoveryCommitsLost, payment.RecoveryCursorLost,
+		payment.RecoveryDowntime, payment.RecoveryFailover, payment.RecoveryDeclared)
 	enumerate(all, payment.InsufficientFunds, payment.RefundExceedsDeposit, payment.RefundWindowClosed, payment.ProviderRefused,
 		payment.ProviderFailed, payment.ProviderMismatch, payment.DeclaredNotPaid)
 	enumerate(all, payment.In, payment.Out)

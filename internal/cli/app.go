@@ -76,6 +76,30 @@ func (a *app) onProviders(do action) func(*cobra.Command, []string) error {
 	return a.attached(true, do)
 }
 
+// onProvidersIfAny is for a command that must also work where no provider can be called.
+func (a *app) onProvidersIfAny(do action) func(*cobra.Command, []string) error {
+	return a.onDatabase(func(ctx context.Context, alone *pixonce.Gateway, args []string) error {
+		config, err := a.config()
+		if err != nil {
+			return err
+		}
+		state, err := inside.Of(alone).Engine.Store().Gateway(ctx)
+		if err != nil {
+			return err
+		}
+		// The sandbox's database refuses any real provider that the config may have.
+		if len(config.Providers) == 0 || state.Mode == core.ModeSandbox {
+			return do(ctx, alone, args)
+		}
+		connected, err := pixonce.Attach(ctx, config)
+		if err != nil {
+			fmt.Fprintf(a.stderr, "Going on without the config's providers: %v\n", err)
+			return do(ctx, alone, args)
+		}
+		return errors.Join(do(ctx, connected, args), connected.Close())
+	})
+}
+
 func (a *app) attached(providers bool, do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		config, err := a.config()

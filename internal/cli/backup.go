@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -35,8 +36,9 @@ func backupCommand(a *app) *cobra.Command {
 }
 
 func (a *app) backUp(ctx context.Context, gateway *pixonce.Gateway, database, file string) error {
-	// The last commit dates a backup. When the disk is full, an older date beats no backup.
-	if err := inside.Of(gateway).Engine.Do(ctx, core.Heartbeat{}); err != nil && ctx.Err() != nil {
+	// A sign of a rewind is recorded first, since the copy's own mark would hide it. Nothing else is written.
+	// When the disk is full, a backup without that record beats none.
+	if err := inside.Of(gateway).Engine.Do(ctx, core.Heartbeat{MaxAge: math.MaxInt64}); err != nil && ctx.Err() != nil {
 		return err
 	}
 	if err := backup.Copy(ctx, database, file); err != nil {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/time/rate"
 
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/core"
@@ -126,21 +125,29 @@ func (a *app) reconcileAll(ctx context.Context, e *engine.Engine, request reconc
 	}
 	reports, failures := make([]reconcile.Report, len(names)), make([]error, len(names))
 	var group sync.WaitGroup
-	var terminal sync.Mutex
+	request.Progress = a.reconcileProgress()
 	for i, name := range names {
-		request, sometimes := request, rate.Sometimes{Interval: time.Second}
+		request := request
 		request.Provider = name
-		request.Progress = func(p reconcile.Progress) {
-			sometimes.Do(func() {
-				terminal.Lock()
-				defer terminal.Unlock()
-				fmt.Fprintf(a.stderr, "%s: %s (%d rows listed, %d keys looked up)\n", p.Provider, p.Doing, p.Listed, p.LookedUp)
-			})
-		}
 		group.Go(func() { reports[i], failures[i] = (&reconcile.Reconciler{Engine: e}).Run(ctx, request) })
 	}
 	group.Wait()
 	return slices.DeleteFunc(reports, func(r reconcile.Report) bool { return r.Provider == "" }), errors.Join(failures...)
+}
+
+// reconcileProgress writes to standard error, at most once a second for each provider.
+func (a *app) reconcileProgress() func(reconcile.Progress) {
+	var terminal sync.Mutex
+	lastLine := map[string]time.Time{}
+	return func(p reconcile.Progress) {
+		terminal.Lock()
+		defer terminal.Unlock()
+		if time.Since(lastLine[p.Provider]) < time.Second {
+			return
+		}
+		lastLine[p.Provider] = time.Now()
+		fmt.Fprintf(a.stderr, "%s: %s (%d rows listed, %d keys looked up)\n", p.Provider, p.Doing, p.Listed, p.LookedUp)
+	}
 }
 
 func (a *app) printReports(reports []reconcile.Report, clean, csv bool) error {

@@ -61,7 +61,8 @@ func listCommand(a *app) *cobra.Command {
 	}
 	choice(command, (*string)(&filter.Kind), "kind", "only this kind", "withdrawal", "deposit", "refund", "transfer")
 	choice(command, (*string)(&filter.Status), "status", "only this status", "PENDING", "SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
-	choice(command, (*string)(&filter.Stage), "stage", "only those pending at this stage", "queued", "sending", "processing", "unknown", "review")
+	choice(command, (*string)(&filter.Stage), "stage", "only those pending at this stage",
+		"queued", "approval", "sending", "processing", "unknown", "review")
 	command.Flags().StringVar(&filter.Wallet, "wallet", "", "only those with this `WALLET` on either side")
 	command.Flags().StringVar(&filter.Provider, "provider", "", "only those at the provider with this `NAME`")
 	command.Flags().StringVar(&filter.Batch, "batch", "", "only those of the batch with this `NAME`")

@@ -96,6 +96,7 @@ func describeOperation(op payment.Operation) string {
 	f.add("Description", op.Description)
 	f.add("Metadata", string(op.Metadata))
 	f.add("Batch", op.Batch)
+	f.add("Approved by", op.ApprovedBy)
 	f.add("Provider", op.Provider)
 	if op.Provider != "" {
 		f.add("Provider key", op.ProviderKey)
@@ -112,6 +113,8 @@ func standing(op payment.Operation) string {
 	switch {
 	case op.Failure != nil:
 		return fmt.Sprintf("%s (%s)", op.Status, op.Failure.Code)
+	case op.Approval != nil:
+		return fmt.Sprintf("%s (%s: %s)", op.Status, op.Stage, op.Approval.Reason)
 	case op.Stage != "":
 		return fmt.Sprintf("%s (%s)", op.Status, op.Stage)
 	default:

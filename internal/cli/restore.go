@@ -19,7 +19,7 @@ The database may be missing or damaged. What is replaced is kept under another n
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			database, err := a.sqlitePath("restore is for SQLite; stop every node, bring PostgreSQL back with pg_restore or point-in-time recovery, " +
-				"and run `pixonce recover` before a node starts")
+				"and run `pixonce recover`")
 			if err != nil {
 				return err
 			}
@@ -28,6 +28,7 @@ The database may be missing or damaged. What is replaced is kept under another n
 				return err
 			}
 			text := fmt.Sprintf("Restored %s to %s. It is in recovery.\n", done.Database, done.RewoundTo.Format(time.RFC3339))
+			text += stopTheOriginal
 			if done.Kept != "" {
 				text += fmt.Sprintf("What it replaced is kept as %s.\n", done.Kept)
 			}
