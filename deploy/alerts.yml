@@ -28,7 +28,7 @@ groups:
         expr: max by (job) (pixonce_recovering) == 1
         labels: {severity: page}
         annotations:
-          summary: The database was restored or failed over, and nothing is sent until an admin resumes.
+          summary: The database may lack part of its history, and no payout is sent until an admin resumes.
 
       - alert: PixoncePaused
         expr: max by (job) (pixonce_paused) == 1
@@ -41,7 +41,7 @@ groups:
         expr: max by (job, queue) (pixonce_oldest_open_operation_seconds{queue=~"withdrawal|refund"}) > 600
         labels: {severity: page}
         annotations:
-          summary: "A {{ $labels.queue }} has been pending for {{ $value | humanizeDuration }}."
+          summary: "A {{ $labels.queue }} has been pending for {{ $value | humanizeDuration }}. It may be waiting for approval."
 
       - alert: PixonceBatchLate
         expr: max by (job) (pixonce_oldest_open_operation_seconds{queue="batch"}) > 4 * 3600
@@ -81,7 +81,7 @@ groups:
 
       - alert: PixonceMoneyInDoubt
         expr: |
-          max by (job, type) (pixonce_open_cases{type=~"record_mismatch|failed_after_paid|paid_after_failed|unmatched_payout|amount_conflict|missing_at_provider"}) > 0
+          max by (job, type) (pixonce_open_cases{type=~"record_mismatch|failed_after_paid|paid_after_failed|unmatched_payout|amount_conflict|missing_at_provider|two_records"}) > 0
         labels: {severity: page}
         annotations:
           summary: "The books and the provider disagree: a {{ $labels.type }} case is open."

@@ -52,8 +52,11 @@ var meanings = map[string]string{
 	"Step.source": "Where it came from.",
 	"Step.type":   "What was done or observed.",
 	"Step.call":   "The number of the provider call that it made or answers.",
-	"Step.code":   "The provider's short code, or the type of case behind a review.",
-	"Step.detail": "The provider's raw text. For admins only.",
+	"Step.code":   "The provider's short code; the type of case behind a review; the reason for awaits_approval and approved; or the account for rebound.",
+	"Step.detail": "The provider's raw text, or who approved and why. For admins only.",
+
+	"Approval":       "Why a withdrawal or a refund waits for a person.",
+	"ApproveRequest": "An admin's decision that a waiting payout may leave.",
 
 	"Wallet":           "An account's balance.",
 	"Wallet.id":        "The account's name.",

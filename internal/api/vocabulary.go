@@ -21,7 +21,7 @@ var choices = func() map[reflect.Type][]any {
 		payment.StageApproval)
 	enumerate(all, payment.Unconfirmed, payment.Overdrawn)
 	enumerate(all, payment.RecoveryBackup, payment.RecoveryMoved, payment.RecoveryCommitsLost, payment.RecoveryCursorLost,
-		payment.RecoveryDowntime, payment.RecoveryFailover, payment.RecoveryDeclared)
+		payment.RecoveryDowntime, payment.RecoveryFailover, payment.RecoveryDeclared, payment.RecoveryUnknownKey)
 	enumerate(all, payment.InsufficientFunds, payment.RefundExceedsDeposit, payment.RefundWindowClosed, payment.ProviderRefused,
 		payment.ProviderFailed, payment.ProviderMismatch, payment.DeclaredNotPaid)
 	enumerate(all, payment.In, payment.Out)
@@ -39,7 +39,7 @@ var choices = func() map[reflect.Type][]any {
 		payment.StepAdopted, payment.StepPaid, payment.StepFailed, payment.StepInProgress, payment.StepDraft,
 		payment.StepExpired, payment.StepMoved, payment.StepNoSuchKey, payment.StepDuplicate, payment.StepRefused,
 		payment.StepNoBalance, payment.StepUnavailable, payment.StepNotSent, payment.StepUnclear, payment.StepUnreadable,
-		payment.StepMentioned)
+		payment.StepMentioned, payment.StepRebound, payment.StepAwaitsApproval, payment.StepApproved, payment.StepConfirmed)
 	enumerate(all, reconcile.Causes()...)
 	return all
 }()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,9 @@ To reject the payout, cancel it.`,
 		if err != nil {
 			return err
 		}
-		// One that does not wait is sent all the same: only the gateway can tell a repeat from a mistake.
+		// The request goes even if nothing waits, since only the gateway can tell a repeat from a mistake.
+		// It still names a reason, or it would approve an overdraft that came up after this read.
+		request.Shown = payment.Unconfirmed
 		if shown.Approval != nil {
 			request.Shown = shown.Approval.Reason
 			a.tell("Approving this payout:\n%s\n", describeOperation(shown))
@@ -38,6 +41,10 @@ To reject the payout, cancel it.`,
 		if err != nil {
 			return err
 		}
-		return a.present(approved, "Approved by "+cellsOf(approved.ApprovedBy)+". It is now "+cellsOf(standing(approved))+".")
+		text := fmt.Sprintf("Approved by %s. It is now %s.", inert(approved.ApprovedBy), inert(standing(approved)))
+		if approved.Approval != nil {
+			text += "\nThat is another reason to wait. Running this command again would end it too."
+		}
+		return a.present(approved, text)
 	})
 }

@@ -38,9 +38,8 @@ func describeStatus(status client.Status) string {
 	default:
 		f.add("State", "sending")
 	}
-	if cause := status.RecoveryCause; cause != "" {
-		f.add("Cause", string(cause)+": "+cause.Message())
-	}
+	f.add("Cause", status.RecoveryCause)
+	f.add("Why", status.RecoveryCause.Message())
 	f.add("Wary until", status.WaryUntil)
 
 	const header = "PROVIDER\tOPEN\tIN\tOUT\tAWAITING BALANCE\tFAILING SINCE"

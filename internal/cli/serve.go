@@ -126,13 +126,8 @@ func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonc
 		return err
 	}
 	config.Logger.Info("listening", "address", hello.Address, "mode", state.Mode, "version", pixonce.Version())
-	if state.Paused {
-		config.Logger.Warn("paused: nothing is sent until `pixonce resume`")
-	}
-	if state.Recovering {
-		// The engine logs a sign only as it notices one, which may have been before this start.
-		config.Logger.Warn("in recovery: no payout is sent until `pixonce resume`",
-			"cause", state.Cause, "rewoundTo", state.RewoundTo.UTC(), "unclaimed", state.Unclaimed)
+	if state.Paused { // The engine logs a recovery, with its cause.
+		config.Logger.Warn("nothing is sent until `pixonce resume`", "paused", true)
 	}
 	if !config.Sandbox {
 		return a.print(hello, "pixonce is listening on %s (%s)", hello.Address, hello.URL)

@@ -27,6 +27,8 @@ func TestMistakesOfUsageExit2(t *testing.T) {
 		"key create", "key create --name a", "key create --name a --role root", "key revoke", "backup", "restore a b", "verify x",
 		"sandbox --dialect nope", "sandbox --webhook nope", "sandbox adit", "sandbox audit --url nope", "init", "init --kind nope",
 		"provider confirm main", "provider register-webhook main", "check-provider", "version 1", "restore b --database=", "pause --config=",
+		"resume --force", "resume --reason why", "resume --force --reason=", "recover --as-of yesterday", "recover --as-of=",
+		"approve --id a", "approve --reason why", "id-secret now",
 	} {
 		if r := run(t, dir, strings.Fields(line)...).exits(2, "--help"); r.stdout != "" {
 			t.Errorf("%q printed %q", line, r.stdout)
@@ -79,6 +81,7 @@ func TestDatabaseCommandsNeedNoProvider(t *testing.T) {
 	for _, step := range [][2]string{
 		{"key create --name other --role write", "key"}, {"key revoke backend", "revoked"}, {"key list", "data"}, {"verify", "ok"},
 		{"pause", "paused"}, {"resume --yes", "resumed"}, {"backup b.db", "bytes"}, {"recover", "recovering"},
+		{"recover", "rewoundTo"}, {"id-secret", "idSecret"},
 		{"restore b.db", "kept"}, {"resume --yes", "rewoundTo"}, {"version", "version"},
 	} {
 		var printed map[string]any

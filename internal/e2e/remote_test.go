@@ -138,7 +138,8 @@ func TestAnUnknownOutcomeSaysToRepeat(t *testing.T) {
 func TestTextCannotDriveTheTerminal(t *testing.T) {
 	t.Parallel()
 	const text = "\x1b[2J\u009b31m\r\n\t\u202e\x7f\U000e0041"
-	op := payment.Operation{ExternalID: "a", Kind: text, Status: payment.Pending, Stage: text, Wallet: text, PixKey: text, Description: text,
+	op := payment.Operation{ExternalID: "a", Kind: text, Status: payment.Pending, Stage: text, Wallet: text, PixKey: text, Description: text, ApprovedBy: text,
+		Approval: &payment.Approval{Reason: text},
 		Metadata: json.RawMessage("{\"a\":\"\u009b\"}"), BRCode: text, EndToEndID: text, Failure: &payment.Failure{Code: text, Message: text, ProviderCode: text}}
 	found := payment.Case{ID: text, Type: text, Advice: text, Evidence: text, Operation: &op, Movement: &payment.Movement{EndToEndID: text, Wallet: text},
 		Resolution: &payment.Resolution{By: text, ResolveRequest: payment.ResolveRequest{Reason: text}}}
@@ -147,6 +148,7 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 		reply, ok := map[string]any{
 			"/v1/deposits": op, "/v1/operations/a": op, "/v1/operations": page(op), "/v1/cases": page(found), "/v1/cases/a": found,
 			"/v1/operations/a/timeline": page(payment.Step{Code: text, Detail: text}), "/v1/events": page(payment.Event{Type: text, Case: &found}),
+			"/v1/operations/a/approve": op, "/v1/status": client.Status{RecoveryCause: text, Providers: []client.ProviderStatus{{Name: text}}},
 			"/v1/wallets/a": payment.Wallet{ID: "a"}, "/v1/wallets/a/entries": page(payment.Entry{Counterparty: text, ExternalID: text}),
 		}[r.URL.Path]
 		if !ok {
@@ -157,7 +159,8 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(reply)
 	}))
 	defer server.Close()
-	for _, line := range []string{"deposit --id a --amount 1", "get a", "list", "wallet a", "events", "cases", "cases a", "cancel --id a"} {
+	for _, line := range []string{"deposit --id a --amount 1", "get a", "list", "wallet a", "events", "cases", "cases a", "cancel --id a",
+		"approve --id a --reason why", "status"} {
 		for _, format := range []string{"--json=false", "--json"} {
 			ran := run(t, t.TempDir(), append(strings.Fields(line), format, "--url", server.URL, "--key", "any")...)
 			printed := ran.stdout + ran.stderr

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -202,5 +203,52 @@ func requirePrivateFiles(t *testing.T, dir string) {
 		if info, err := os.Stat(file); err != nil || info.Mode() != 0o600 {
 			t.Errorf("%s is not a file for its owner alone: %v, %v", file, info, err)
 		}
+	}
+}
+
+func TestServeLogsARecoveryOnceWithItsCause(t *testing.T) {
+	t.Parallel()
+	g := newGateway(t, "", startBank(t, "lbpay"))
+	g.run("recover").exits(0)
+	g.start()
+	g.stop()
+	if logs := g.logs.String(); strings.Count(logs, "pixonce resume") != 1 || !strings.Contains(logs, `"cause":"declared"`) {
+		t.Errorf("it logged:\n%s", logs)
+	}
+}
+
+func TestTheIDSecretOfInitStaysWithItsDatabase(t *testing.T) {
+	t.Parallel()
+	written := func() (setting, secret string) {
+		dir := t.TempDir()
+		run(t, dir, "init", "--kind", "lbpay").exits(0)
+		found := regexp.MustCompile(`(?m)^id_secret = "([0-9a-f]{64})"$`).FindSubmatch(readFile(t, filepath.Join(dir, "pixonce.toml")))
+		if found == nil {
+			t.Fatal("init wrote no id_secret")
+		}
+		return string(found[0]), string(found[1])
+	}
+	setting, secret := written()
+	otherSetting, otherSecret := written()
+	if secret == otherSecret {
+		t.Fatal("init wrote one secret twice")
+	}
+	b := startBank(t, "lbpay")
+	g := newGateway(t, setting, b) // `key create` makes the database
+	g.run("id-secret").exits(0, secret)
+	g.start()
+	g.await(g.withdraw("w", 100).ExternalID, payment.Succeeded)
+	g.stop()
+
+	g.configure(otherSetting, b)
+	refusal := g.run("serve", "--listen", "127.0.0.1:0").exits(1, "pixonce id-secret").stderr
+	if strings.Contains(refusal, secret) || strings.Contains(refusal, otherSecret) {
+		t.Errorf("the refusal shows a secret: %s", refusal)
+	}
+	for _, line := range []string{"pause", "resume --yes", "backup b.db"} {
+		g.run(strings.Fields(line)...).exits(0)
+	}
+	if printed := g.run("id-secret").exits(0).stdout; printed != secret+"\n" {
+		t.Errorf("id-secret printed %q", printed)
 	}
 }

@@ -31,13 +31,13 @@ func (s *Scraper) readGateway(ctx context.Context, g gauges) error {
 		return err
 	}
 	g.set("pixonce_paused", "1 while an admin has stopped sending.", is(gateway.Paused))
-	g.set("pixonce_recovering", "1 from a restore or a failover until an admin resumes.", is(gateway.Recovering))
+	g.set("pixonce_recovering", "1 from a sign that the database may lack history until an admin resumes.", is(gateway.Recovering))
 
 	// No operation becomes pending again, so each search goes on from where the last one ended.
 	if s.epoch != gateway.Epoch {
 		s.epoch, s.searched = gateway.Epoch, [len(queues)]int64{}
 	}
-	oldest := g.by("pixonce_oldest_open_operation_seconds", "Age of the oldest pending operation, or 0.", "queue")
+	oldest := g.by("pixonce_oldest_open_operation_seconds", "Age of the oldest pending operation, or 0. One that awaits approval counts.", "queue")
 	for i, queue := range queues {
 		var seq int64
 		var created core.Time

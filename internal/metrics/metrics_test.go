@@ -40,10 +40,14 @@ type node struct {
 	bank *direct.Adapter
 }
 
-func newNode(t *testing.T, database string) node {
+func newNode(t *testing.T, database string, adjust ...func(*engine.Provider)) node {
 	quiet, meter, bank := slog.New(slog.DiscardHandler), metrics.NewMeter("test"), direct.New(books.New(books.Options{}), direct.Options{})
 	db := must(store.Open(t.Context(), database, store.Options{}))
-	e := engine.Start(engine.Config{Store: db, Meter: meter, Logger: quiet, Providers: []engine.Provider{{Name: "main", Adapter: bank, PollInterval: time.Millisecond}}})
+	account := engine.Provider{Name: "main", Adapter: bank, PollInterval: time.Millisecond}
+	for _, change := range adjust {
+		change(&account)
+	}
+	e := engine.Start(engine.Config{Store: db, Meter: meter, Logger: quiet, Providers: []engine.Provider{account}})
 	t.Cleanup(func() {
 		e.Close()
 		db.Close()
@@ -110,6 +114,50 @@ func TestGaugesFollowTheDatabase(t *testing.T) {
 		n.withdraw("third")
 		n.shows(map[string]float64{oldest: -1, "recovering": 1, `open_batches{state="held"}`: 1, "database_readable": 1})
 	})
+}
+
+func TestAPayoutThatAwaitsApprovalCountsAsLate(t *testing.T) {
+	const oldest = `oldest_open_operation_seconds{queue="withdrawal"}`
+	n := newNode(t, filepath.Join(t.TempDir(), "pixonce.db"), func(p *engine.Provider) { p.Timeout = 200 * time.Millisecond })
+	must(0, n.Engine.Do(n.ctx, core.Pause{}))
+	n.withdraw("w")
+	must(0, n.Engine.Do(n.ctx, core.Recover{}))
+	n.shows(map[string]float64{"recovering": 1})
+	epoch := must(n.Engine.Store().Gateway(n.ctx)).Epoch
+	must(0, n.Engine.Do(n.ctx, &core.Resume{Epoch: epoch, Checks: []payment.ProviderCheck{{Provider: "main"}}}))
+	for began := time.Now(); must(n.Engine.Operation(n.ctx, "w", time.Millisecond)).Stage != payment.StageApproval; {
+		if time.Since(began) > time.Minute {
+			t.Fatal("it never came to await approval")
+		}
+	}
+	n.shows(map[string]float64{oldest: -1, "recovering": 0, `open_operations{provider="main"}`: 1})
+
+	_, _, err := n.Engine.Approve(n.ctx, "w", payment.ApproveRequest{Reason: "still owed"}, "dora")
+	must(0, err)
+	must(n.Engine.Operation(n.ctx, "w", time.Minute))
+	n.shows(map[string]float64{oldest: 0, `open_operations{provider="main"}`: 0})
+}
+
+func TestAnotherSystemsMoneyOnASharedAccountFiresNoAlert(t *testing.T) {
+	n := newNode(t, filepath.Join(t.TempDir(), "pixonce.db"), func(p *engine.Provider) { p.Shared = true })
+	compare := func() {
+		request := reconcile.Request{Provider: "main", From: time.Now().Add(-time.Hour), To: time.Now()}
+		must((&reconcile.Reconciler{Engine: n.Engine}).Run(n.ctx, request))
+	}
+	compare()
+	must(n.bank.Books().ReceivePix(books.Payment{Amount: 500}))
+	must(0, n.Engine.Observe(n.ctx, "main", n.bank.Webhooks()))
+	compare()
+	if suspense := must(n.Engine.Wallet(n.ctx, payment.Suspense)); suspense.Available != 500 {
+		t.Fatalf("the suspense account is %+v", suspense)
+	}
+	quiet := map[string]float64{
+		`last_reconciliation_complete{provider="main"}`: 1, `last_reconciliation_differences{provider="main"}`: 0,
+	}
+	for _, kind := range payment.CaseTypes() {
+		quiet[`open_cases{type="`+string(kind)+`"}`] = 0
+	}
+	n.shows(quiet)
 }
 
 func TestCountsOutliveTheDatabase(t *testing.T) {
