@@ -47,3 +47,37 @@ func TestApproveCommand(t *testing.T) {
 		t.Errorf("the sandbox moved %+v", moved)
 	}
 }
+
+func TestAnApprovalEndsOnlyTheReasonThatItPrinted(t *testing.T) {
+	t.Parallel()
+	b := startBank(t, "efi")
+	g := startGateway(t, "", b)
+	g.create("deposits", payment.DepositRequest{ExternalID: "sale", Amount: 1000, Wallet: "ana"})
+	eventually(t, "the charge", func() bool { return g.operation("sale").BRCode != "" })
+	b.pay(g.operation("sale"))
+	sale := g.await("sale", payment.Succeeded)
+	g.run("pause").exits(0)
+	g.create("withdrawals", payment.WithdrawalRequest{ExternalID: "payout", Amount: 1000, PixKey: payeeKey, Wallet: "ana"})
+	b.control("pix/"+string(sale.EndToEndID)+"/return", `{"amount": 400}`)
+	eventually(t, "the return", func() bool { return g.wallet("ana").Available == -400 })
+	g.run("resume", "--dry-run").exits(0, "about to be sent: 0", "Will wait as overdrawn: 1, for R$ 10,00")
+
+	awaits := func(reason payment.ApprovalReason) {
+		eventually(t, "it to wait as "+string(reason), func() bool {
+			approval := g.operation("payout").Approval
+			return approval != nil && approval.Reason == reason
+		})
+	}
+	g.run("recover").exits(0)
+	g.run("resume", "--yes").exits(0)
+	awaits(payment.Unconfirmed)
+	g.remote("approve --id payout --reason owed").exits(0, "approval: unconfirmed", "approval: overdrawn", "another reason")
+	awaits(payment.Overdrawn)
+	if moved := b.movements(); len(moved) != 2 {
+		t.Fatalf("while it was overdrawn, the sandbox moved %+v", moved)
+	}
+	g.remote("approve --id payout --reason advance").exits(0, "approval: overdrawn")
+	if g.await("payout", payment.Succeeded); len(b.movements()) != 3 || g.wallet("ana").Available != -400 {
+		t.Errorf("the sandbox moved %+v, and the wallet is %+v", b.movements(), g.wallet("ana"))
+	}
+}
