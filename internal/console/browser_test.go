@@ -171,6 +171,42 @@ func TestAnAdminResolvesACase(t *testing.T) {
 	}
 }
 
+func TestAnAdminResumesAndApproves(t *testing.T) {
+	r := newRig(t, sqlite(t), shortTimeout)
+	r.hold("from-before", 7350, "")
+	check(r.Recover(t.Context()))
+	r.hold("new", 1200, "")
+
+	b := r.browseAs(pixonce.RoleAdmin)
+	b.press("#stopped a")
+	b.press("#nothing-lost")
+	b.sees("About to be sent", "R$ 85,50")
+	b.press(".tabs a")
+	b.press("#check")
+	b.sees("an operator declared", "nothing that stops a resume", "About to be sent", "R$ 12,00", "Will wait for confirmation", "R$ 73,50")
+	if evaluate[bool](b, "document.querySelector('#resume').form.checkValidity()") {
+		t.Error("a recovery can end unconfirmed")
+	}
+	b.do(chromedp.Click(chromedp.CSS("[type=checkbox]")))
+	b.press("#resume")
+	r.settled("new")
+	r.waitsAs("from-before", payment.Unconfirmed)
+	r.wantPaidOut(1200)
+
+	b.open("/")
+	b.press("#approvals a")
+	b.press("a.row")
+	b.sees("Needs approval", "repeats the request")
+	b.do(b.script("document.querySelector('#approve').open = true"), chromedp.SendKeys(chromedp.CSS("#approve [name=reason]"), "Bia is owed it"))
+	b.do(b.script("document.querySelector('.story').append('differs from the server')"))
+	if typed := evaluate[string](b, "refresh().then(() => document.querySelector('#approve [name=reason]').value)"); typed != "Bia is owed it" {
+		t.Fatalf("the page's update left %q of what was typed", typed)
+	}
+	b.press("#approve button")
+	b.sees("The money reached the payee", "An admin approved it", "dora-admin: Bia is owed it", "Approved by", "dora-admin")
+	r.wantPaidOut(1200, 7350)
+}
+
 const payouts = "Repasses de janeiro\n\nChave Pix;Tipo de chave;Valor;Descrição\n" +
 	biasMail + ";;R$ 1.234,56;Vendas\n1234567890;CPF;10,00;Frete\n1234567890;CPF;10,00;Frete\nTotal;;1.254,56\n"
 

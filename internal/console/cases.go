@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -34,8 +35,23 @@ type caseView struct {
 	// sending the form twice refunds once.
 	Refundable pix.Amount
 	RefundID   uuid.UUID
+	// Returned is how much of the Pix has gone back, and would follow it to a wallet.
+	Returned pix.Amount
 	// Typed is a form that was refused, to be shown again.
 	Typed url.Values
+}
+
+// Net is what assigning the Pix would change a wallet by, once its returns have followed it.
+func (c caseView) Net() pix.Amount {
+	if c.Movement.Direction == payment.Out {
+		return c.Returned - c.Movement.Amount
+	}
+	return c.Movement.Amount - c.Returned
+}
+
+// AllReturned reports whether the case is about a Pix in suspense of which nothing is left.
+func (c caseView) AllReturned() bool {
+	return c.Returned > 0 && c.Net() == 0 && slices.Contains(c.Actions, payment.Assign)
 }
 
 func casePath(id string) string { return Root + "/cases/" + id }
@@ -56,6 +72,9 @@ func (c *console) showCase(v *visit, reveal bool, refused error) (err error) {
 		}
 	}
 	if shown.Refundable, err = c.refundable(v.Context(), shown.Case); err != nil {
+		return err
+	}
+	if shown.Returned, err = c.returnedInSuspense(v.Context(), shown.Movement); err != nil {
 		return err
 	}
 	return c.render(v, page{name: "case", section: "cases", title: v.term("case_type", shown.Type), refused: refused, address: casePath(shown.ID), data: shown})
@@ -91,6 +110,20 @@ func (c *console) refundable(ctx context.Context, open payment.Case) (left pix.A
 		}
 	}
 	return max(left, 0), err
+}
+
+// returnedInSuspense sums the returns that have been set against a Pix in suspense.
+func (c *console) returnedInSuspense(ctx context.Context, m *payment.Movement) (returned pix.Amount, err error) {
+	if m == nil || m.Wallet != payment.Suspense {
+		return 0, nil
+	}
+	movements, err := c.store.Movements(ctx, m.EndToEndID)
+	for _, other := range movements {
+		if other.Original == m.EndToEndID && other.Direction != m.Direction && other.Account == payment.Suspense && !other.Parked {
+			returned += other.Amount
+		}
+	}
+	return returned, err
 }
 
 func (c *console) refund(v *visit) error {

@@ -62,6 +62,8 @@ func (c *console) routes() []route {
 		{post, "/pause", access.Admin, c.pause},
 		{get, "/resume", access.Admin, c.resumePage},
 		{post, "/resume", access.Admin, c.resume},
+		{post, "/resume/check", access.Admin, c.checkResume},
+		{post, "/resume/force", access.Admin, c.forceResume},
 
 		{post, "/search", access.Read, c.sealSearch},
 		{get, "/search", access.Read, c.search},
@@ -70,6 +72,8 @@ func (c *console) routes() []route {
 		{get, "/operations/{key}", access.Read, c.operation},
 		{post, "/operations/{key}/reveal", access.Admin, c.revealOperation},
 		{post, "/operations/{key}/ask", access.Write, c.ask},
+		{post, "/operations/{key}/approve", access.Admin, c.approve},
+		{post, "/operations/{key}/reject", access.Admin, c.reject},
 		{get, "/pix/{id}", access.Read, c.movement},
 		{post, "/pix/{id}/reveal", access.Admin, c.revealMovement},
 

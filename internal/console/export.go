@@ -11,7 +11,7 @@ import (
 	"github.com/pixonce/pixonce/pix"
 )
 
-// patience is how long a download may take over each of its pages, and an upload in all.
+// patience is how long a download may take over each of its pages, and an upload or a page in all.
 const patience = 2 * time.Minute
 
 // sheet is a list as CSV. Its columns are keys of the catalogue.

@@ -105,7 +105,7 @@ func (l language) standing(op payment.Operation) badge {
 		return badge{l.term("status", op.Status), bad}
 	case op.Status != payment.Pending:
 		return badge{l.term("status", op.Status), plain}
-	case op.Stage == payment.StageUnknown || op.Stage == payment.StageReview:
+	case op.Stage == payment.StageUnknown || op.Stage == payment.StageReview || op.Stage == payment.StageApproval:
 		return badge{l.term("stage", op.Stage), warn}
 	case awaitsPayer(op):
 		return badge{l.say("operation.awaiting"), busy}

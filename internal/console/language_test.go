@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pixonce/pixonce/payment"
 )
 
 var verb = regexp.MustCompile(`%[a-z]`)
@@ -71,6 +73,7 @@ func TestEveryValueOfEveryTypeHasWords(t *testing.T) {
 		"Kind": {"kind", "answer"}, "Status": {"status"}, "Stage": {"stage", "answer"}, "FailureCode": {"failure"}, "CaseType": {"case_type", "advice"},
 		"Action": {"resolution", "action", "effect"}, "EventType": {"event"}, "Source": {"source"}, "StepType": {"step"}, "BatchState": {"batch_state"},
 		"Direction": {"direction", "return", "story"}, "KeyType": {"key_type"}, "Cause": {"cause"}, "Role": {"role"}, "Mode": {"mode"}, "Fault": {"fault"},
+		"ApprovalReason": {"approval_reason", "approval_help", "approval_effect"}, "RecoveryCause": {"recovery_cause"}, "ObjectionReason": {"objection"},
 	}
 	noAdminCan := []string{"action.settled", "effect.settled"}
 	seen := map[string]bool{}
@@ -116,9 +119,28 @@ func TestEverySentenceAboutAFileOrACaseIsRelayed(t *testing.T) {
 			}
 		}
 		return false
-	}, "../payoutfile/*.go", "../../pix/amount.go", "../../pix/key.go", "../../pix/taxid.go", "../batch/check.go", "../batch/preview.go", "../core/resolve.go")
+	}, "../payoutfile/*.go", "../../pix/amount.go", "../../pix/key.go", "../../pix/taxid.go", "../batch/check.go", "../batch/preview.go",
+		"../core/resolve.go", "../core/cancel.go", "../core/inquiry.go", "../reconcile/rewind.go")
 	if sentences < 70 {
 		t.Errorf("found only %d sentences", sentences)
+	}
+}
+
+func TestEveryObjectionIsToldFromItsFields(t *testing.T) {
+	for key := range catalogue() {
+		reason, isObjection := strings.CutPrefix(key, "objection.")
+		if !isObjection {
+			continue
+		}
+		objection := payment.Objection{
+			Reason: payment.ObjectionReason(reason), Message: "the core's English", Provider: "main", Amount: 1234, Count: 2, Evidence: payment.RecoveryBackup,
+		}
+		for _, l := range []language{english, portuguese} {
+			told := l.objection(objection)
+			if strings.Contains(told, "%") || !regexp.MustCompile(`main|R\$ 12,34|backup`).MatchString(told) {
+				t.Errorf("%s is told as %q", reason, told)
+			}
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"net/url"
 
 	"github.com/google/uuid"
 
@@ -27,6 +28,8 @@ type operationView struct {
 	Movements []core.Movement
 	QR        *qr
 	Revealed  bool
+	// Typed is a form that was refused, to be shown again.
+	Typed url.Values
 }
 
 // operationPath names an operation by its provider key, which says nothing of the caller's id.
@@ -47,12 +50,12 @@ func (c *console) operationAt(v *visit) (*core.Operation, error) {
 	return op, nil
 }
 
-func (c *console) operation(v *visit) error { return c.showOperation(v, false) }
+func (c *console) operation(v *visit) error { return c.showOperation(v, false, nil) }
 
 // revealOperation shows the page once with nothing masked, and only after the audit log has it.
-func (c *console) revealOperation(v *visit) error { return c.showOperation(v, true) }
+func (c *console) revealOperation(v *visit) error { return c.showOperation(v, true, nil) }
 
-func (c *console) showOperation(v *visit, reveal bool) error {
+func (c *console) showOperation(v *visit, reveal bool, refused error) error {
 	ctx := v.Context()
 	op, err := c.operationAt(v)
 	if err != nil {
@@ -64,6 +67,10 @@ func (c *console) showOperation(v *visit, reveal bool) error {
 		}
 	}
 	shown := operationView{Operation: op.Public(), Path: c.operationPath(op.ExternalID), Revealed: reveal}
+	// A reason that was typed for one wait is not offered for another.
+	if refused != nil && v.field("shown") == string(op.Awaits) {
+		shown.Typed = v.PostForm
+	}
 	if err := c.loadRelated(ctx, op, &shown); err != nil {
 		return err
 	}
@@ -81,7 +88,7 @@ func (c *console) showOperation(v *visit, reveal bool) error {
 	if op.Kind != "" {
 		title = v.term("kind", op.Kind) + " · " + op.Amount.String()
 	}
-	return c.render(v, page{name: "operation", section: "operations", title: title, address: shown.Path, data: shown})
+	return c.render(v, page{name: "operation", section: "operations", title: title, refused: refused, address: shown.Path, data: shown})
 }
 
 func (c *console) loadRelated(ctx context.Context, op *core.Operation, shown *operationView) error {
@@ -119,7 +126,7 @@ func (c *console) steps(ctx context.Context, op *core.Operation) (opening, endin
 	return opening, ending, err
 }
 
-// ask brings the next lookup forward. It is the only thing that a page can do to an operation.
+// ask brings the next lookup forward.
 func (c *console) ask(v *visit) error {
 	op, err := c.operationAt(v)
 	if err != nil {

@@ -16,7 +16,9 @@ import (
 var (
 	kinds    = []payment.Kind{payment.Withdrawal, payment.Deposit, payment.Refund, payment.Transfer}
 	statuses = []payment.Status{payment.Pending, payment.Succeeded, payment.Failed, payment.Cancelled, payment.Expired}
-	stages   = []payment.Stage{payment.StageQueued, payment.StageSending, payment.StageProcessing, payment.StageUnknown, payment.StageReview}
+	stages   = []payment.Stage{
+		payment.StageQueued, payment.StageApproval, payment.StageSending, payment.StageProcessing, payment.StageUnknown, payment.StageReview,
+	}
 
 	errBadDates = refusal{http.StatusBadRequest, "operations.bad_dates"}
 )

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -17,13 +18,16 @@ const (
 )
 
 type overview struct {
-	Today, Period core.Day
-	Chart         chart
-	Open          openTotals
-	Waiting       []payment.Operation
-	Cases         []payment.Case
-	Providers     []providerHealth
-	Reconciled    *reconcile.Report
+	Today, Period  core.Day
+	Chart          chart
+	Open           openTotals
+	Waiting        []payment.Operation
+	Cases          []payment.Case
+	Providers      []providerHealth
+	Reconciled     *reconcile.Report
+	AwaitsApproval bool
+	// WaryUntil is zero unless the database is wary.
+	WaryUntil time.Time
 }
 
 type openTotals struct {
@@ -62,6 +66,15 @@ func (c *console) overview(v *visit) error {
 		return err
 	}
 	o.Waiting = public(waiting)
+	if o.AwaitsApproval, err = c.awaitsApproval(ctx, &o); err != nil {
+		return err
+	}
+	gateway, err := c.store.Gateway(ctx)
+	if err != nil {
+		return err
+	} else if until := gateway.WaryUntil().UTC(); !gateway.Recovering && until.After(time.Now()) {
+		o.WaryUntil = until
+	}
 	if o.Cases, _, err = c.store.OpenCases(ctx, 0, glance); err != nil {
 		return err
 	}
@@ -72,6 +85,19 @@ func (c *console) overview(v *visit) error {
 		o.Reconciled = &reports.Data[0]
 	}
 	return c.render(v, page{name: "overview", section: "overview", title: v.say("nav.overview"), data: o})
+}
+
+// awaitsApproval reports whether any payout waits for approval. To stay cheap, it looks only at those that have
+// waited longest, and as far back among the pending as one page of the list does.
+func (c *console) awaitsApproval(ctx context.Context, o *overview) (bool, error) {
+	if o.Open.Out == 0 {
+		return false, nil
+	}
+	if slices.ContainsFunc(o.Waiting, func(op payment.Operation) bool { return op.Stage == payment.StageApproval }) {
+		return true, nil
+	}
+	found, err := c.Engine.Operations(ctx, payment.Filter{Stage: payment.StageApproval}, payment.Paging{Limit: pageSize})
+	return len(found.Data) > 0, err
 }
 
 func (l language) health(p core.Provider) badge {

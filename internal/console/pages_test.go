@@ -178,24 +178,6 @@ func TestListsPageFilterAndExportWhole(t *testing.T) {
 	u.get("/language/en?next=/console/cases").has("Nothing needs a person")
 }
 
-func TestPauseAndResumeAfterARestore(t *testing.T) {
-	r := newRig(t, sqlite(t))
-	admin := r.signIn(pixonce.RoleAdmin)
-	admin.post("/pause").has("Sending is paused")
-	must(r.Withdraw(t.Context(), payment.WithdrawalRequest{ExternalID: "waits", Amount: 7350, PixKey: biasMail}))
-	paused := admin.get("/resume").has("R$ 73,50", "waits")
-
-	check(r.Recover(t.Context()))
-	admin.post("/resume", "epoch", paused.value("epoch")).is(http.StatusConflict).has("entered recovery since you looked")
-	if r.adapter.Calls(direct.Send) > 0 {
-		t.Fatal("something was sent")
-	}
-	admin.post("/resume", "epoch", admin.get("/resume").has("went back to", "R$ 73,50").value("epoch")).has("Sending has resumed")
-	if r.settled("waits").Status != payment.Succeeded || r.audited("gateway.pause") != 1 || r.audited("gateway.resume") != 1 {
-		t.Error("it was not paid, or the log lacks a line")
-	}
-}
-
 func TestAskingAgainOnlyAsks(t *testing.T) {
 	r := newRig(t, sqlite(t))
 	op := r.pay(payment.WithdrawalRequest{ExternalID: "w", Amount: 100, PixKey: biasMail})

@@ -28,6 +28,10 @@ var phrases = sync.OnceValue(func() (found []phrase) {
 	return found
 })
 
+func isRelayed(message string) bool {
+	return slices.ContainsFunc(phrases(), func(p phrase) bool { return p.pattern.MatchString(message) })
+}
+
 // relay gives another package's message, which is English, in this language. It may be several
 // phrases within one another, such as a field's name before a cause. What is not known stays as it is.
 func (l language) relay(message string) string {

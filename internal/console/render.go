@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
@@ -37,7 +38,7 @@ func (c *console) parsePages(l language) pages {
 
 func (c *console) functions(l language) template.FuncMap {
 	return template.FuncMap{
-		"say": l.say, "term": l.term, "count": l.count, "standing": l.standing, "progress": l.progress,
+		"say": l.say, "term": l.term, "count": l.count, "standing": l.standing, "progress": l.progress, "objection": l.objection,
 		"relay":    func(message string) string { return capitalised(l.relay(message)) },
 		"dayMonth": l.dayMonth, "date": l.date, "day": l.day, "minute": l.minute, "second": l.second, "clock": clock, "age": l.age,
 		"number": number, "int64": func(n int) int64 { return int64(n) }, "isWallet": payment.IsWallet,
@@ -94,6 +95,7 @@ func (c *console) render(v *visit, p page) error {
 	if err := c.pages[v.language][p.name].Execute(&body, shown); err != nil {
 		return err
 	}
+	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(patience)) // a handler may have lifted it
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
 	_, _ = body.WriteTo(v.w)
@@ -136,6 +138,9 @@ func (v view) Cursor() string { return v.address.Query().Get("after") }
 
 // Here is this page's address.
 func (v view) Here() string { return v.After(v.Cursor()) }
+
+// At reports whether this is the page at a path, whatever its query.
+func (v view) At(path string) bool { return v.address.Path == path }
 
 // After is the address of this list from a cursor on.
 func (v view) After(cursor string) string { return v.link(v.address.Path, cursor) }

@@ -57,13 +57,24 @@ type rig struct {
 
 func sqlite(t testing.TB) string { return filepath.Join(t.TempDir(), "pixonce.db") }
 
-func newRig(t testing.TB, database string) *rig {
-	ledger := books.New(books.Options{})
-	adapter := direct.New(ledger, direct.Options{})
-	r := open(t, pixonce.Config{Database: database, Providers: []pixonce.Provider{{Name: "main", Adapter: adapter, PollInterval: 5 * time.Millisecond}}})
-	r.books, r.adapter = ledger, adapter
+func newRig(t testing.TB, database string, changes ...func(*pixonce.Config)) *rig {
+	return rigOn(t, database, direct.New(books.New(books.Options{}), direct.Options{}), changes...)
+}
+
+func rigOn(t testing.TB, database string, adapter *direct.Adapter, changes ...func(*pixonce.Config)) *rig {
+	config := pixonce.Config{Database: database, Providers: []pixonce.Provider{{Name: "main", Adapter: adapter, PollInterval: 5 * time.Millisecond}}}
+	for _, change := range changes {
+		change(&config)
+	}
+	r := open(t, config)
+	r.books, r.adapter = adapter.Books(), adapter
 	return r
 }
+
+// shortTimeout shortens the time after a recovery in which an absence proves nothing.
+func shortTimeout(config *pixonce.Config) { config.Providers[0].Timeout = 500 * time.Millisecond }
+
+func guarded(config *pixonce.Config) { config.GuardHistory = true }
 
 func open(t testing.TB, config pixonce.Config) *rig {
 	config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
@@ -113,6 +124,44 @@ func (r *rig) stray(amount pix.Amount) payment.Case {
 	check(r.Observe(r.t.Context(), "main", r.adapter.Webhooks()...))
 	open := must(r.Cases(r.t.Context(), payment.Paging{})).Data
 	return open[slices.IndexFunc(open, func(c payment.Case) bool { return c.Movement != nil && c.Movement.EndToEndID == paid.EndToEndID })]
+}
+
+// sendBack returns some of a Pix at the provider, with no refund of ours.
+func (r *rig) sendBack(id pix.EndToEndID, amount pix.Amount) {
+	must(r.books.Return(id, amount))
+	check(r.Observe(r.t.Context(), "main", r.adapter.Webhooks()...))
+}
+
+// hold pauses the gateway, and stores a withdrawal.
+func (r *rig) hold(id string, amount pix.Amount, wallet string) payment.Operation {
+	check(r.Pause(r.t.Context()))
+	return must(r.Withdraw(r.t.Context(), payment.WithdrawalRequest{ExternalID: id, Amount: amount, PixKey: biasMail, Wallet: wallet})).Operation
+}
+
+// overdraw holds a withdrawal of R$ 100, and then has R$ 30 of the Pix that funded its wallet sent back.
+func (r *rig) overdraw(id string) payment.Operation {
+	funds, wallet := r.stray(10000), "shop-"+id
+	must(r.Resolve(r.t.Context(), funds.ID, payment.ResolveRequest{Action: payment.Assign, Wallet: wallet, Reason: "a sale"}, "dora"))
+	op := r.hold(id, 10000, wallet)
+	r.sendBack(funds.Movement.EndToEndID, 3000)
+	return op
+}
+
+func (r *rig) resume() { check(r.Resume(r.t.Context(), must(r.Backlog(r.t.Context())))) }
+
+func (r *rig) waitsAs(id string, reason payment.ApprovalReason) {
+	r.t.Helper()
+	r.until(id+" waits as "+string(reason), func() bool {
+		approval := must(r.Operation(r.t.Context(), id, 0)).Approval
+		return approval != nil && approval.Reason == reason
+	})
+}
+
+func (r *rig) wantPaidOut(want ...pix.Amount) {
+	r.t.Helper()
+	if got := r.paidOut(); !slices.Equal(got, want) {
+		r.t.Fatalf("the provider paid %v, want %v", got, want)
+	}
 }
 
 func (r *rig) reconcile() reconcile.Report {
@@ -211,6 +260,19 @@ func (u *user) confirm(preview reply, changes ...string) reply {
 		fields = append(fields, name, preview.value(name))
 	}
 	return u.post("/batches/pay", append(fields, changes...)...)
+}
+
+// submit sends the hidden fields of a page's form, as a browser would, with some more pairs.
+func (u *user) submit(page reply, path string, fields ...string) reply {
+	u.t.Helper()
+	form, markup := url.Values{}, page.find(`(?s)action="/console`+path+`">(.*?)</form>`)
+	for _, input := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(markup, -1) {
+		form.Add(input[1], input[2])
+	}
+	for pair := range slices.Chunk(fields, 2) {
+		form.Set(pair[0], pair[1])
+	}
+	return u.send(http.MethodPost, path, formType, strings.NewReader(form.Encode()))
 }
 
 func (r reply) is(status int) reply {

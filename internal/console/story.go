@@ -19,6 +19,8 @@ type line struct {
 	Tone tone
 	// Note says how often it repeated, and Code and Detail are the provider's own words.
 	Note, Code, Detail string
+	// Quote is who decided and why, as they wrote it.
+	Quote string
 }
 
 // answer says where the money is. A status alone can mislead: money may since have come back, or
@@ -55,7 +57,7 @@ func (l language) status(op *core.Operation) string {
 		return l.say("answer.awaiting", l.minute(op.ExpiresAt.UTC()))
 	case op.Kind == payment.Deposit:
 		return l.say("answer.charging")
-	case op.Starved && op.Review == "":
+	case op.Starved && op.Review == "" && op.Awaits == "":
 		return l.say("answer.starved")
 	default:
 		return l.term("answer", op.Stage())
@@ -116,6 +118,7 @@ var stepTones = map[payment.StepType]tone{
 	payment.StepSent: busy, payment.StepPaid: good, payment.StepFailed: bad, payment.StepRefused: bad,
 	payment.StepLapsed: warn, payment.StepRestored: warn, payment.StepReview: warn, payment.StepNoBalance: warn,
 	payment.StepUnavailable: warn, payment.StepNotSent: warn, payment.StepUnclear: warn, payment.StepUnreadable: warn,
+	payment.StepAwaitsApproval: warn, payment.StepRebound: warn, payment.StepApproved: good, payment.StepConfirmed: good,
 }
 
 // tellStep joins who spoke to what was said, unless the pair has a sentence of its own.
@@ -130,8 +133,15 @@ func (l language) tellStep(kind payment.Kind, step core.Step) line {
 	} else {
 		told.Text = capitalised(l.say("source."+string(step.Source), what))
 	}
-	if step.Type == payment.StepReview {
+	switch step.Type {
+	case payment.StepReview:
 		told.Code = "" // it is the case's type, which the case's own line gives in words
+	case payment.StepAwaitsApproval:
+		told.Code = ""
+		told.Text += ". " + l.term("approval_reason", step.Code)
+	case payment.StepApproved:
+		told.Code, told.Detail, told.Quote = "", "", step.Detail
+	default:
 	}
 	return told
 }

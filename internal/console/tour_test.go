@@ -12,7 +12,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/pixonce/pixonce"
-	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -65,7 +64,7 @@ func TestEveryPage(t *testing.T) {
 		b.load(chromedp.SendKeys(chromedp.CSS("#key"), r.key(pixonce.RoleAdmin)+kb.Enter))
 		for _, stop := range stops {
 			if stop.name == "resume" {
-				check(r.engine.Do(t.Context(), core.Recover{}))
+				check(r.Recover(t.Context()))
 				must(r.Withdraw(t.Context(), payment.WithdrawalRequest{ExternalID: fmt.Sprint("late-", s.language, s.width), Amount: 7350, PixKey: biasMail}))
 			}
 			b.open(stop.path)
@@ -84,10 +83,39 @@ func TestEveryPage(t *testing.T) {
 		look("preview")
 		b.upload("repasses-abril", "Chave Pix;Valor\n"+biasMail+";1.234\n1,23457E+13;5,00\n"+anasCPF+";5,00\nana@example.com;8,00\n")
 		look("preview-errors")
+		troubled, waiting := troubledCopy(t)
+		enter(troubled.browseAs(pixonce.RoleAdmin))
+		b.open("/resume?nothingLost=1")
+		look("resume-nothing-lost")
+		b.open("/resume")
+		b.press("#check")
+		b.do(b.script("document.querySelector('#force').open = true"))
+		look("resume-objections")
+		b.do(b.script("for (const box of document.querySelectorAll('[type=checkbox]')) box.click()"))
+		b.load(chromedp.SendKeys(chromedp.CSS("#force [name=reason]"), "Pago pelo portal"+kb.Enter))
+		troubled.waitsAs(waiting.ExternalID, payment.Unconfirmed)
+		b.open("/")
+		look("overview-approval")
+		b.open(pathOf(waiting))
+		b.do(b.script("document.querySelector('#approve').open = true"))
+		look("approval")
 		enter(play.browseAs(pixonce.RoleAdmin))
 		b.open("/sandbox")
 		look("sandbox")
 	}
+}
+
+// troubledCopy serves a copy of a database that has payouts waiting, and has missed one.
+func troubledCopy(t *testing.T) (r *rig, waiting payment.Operation) {
+	database := sqlite(t)
+	original := newRig(t, database, guarded)
+	original.overdraw("payout-20419")
+	waiting = original.hold("payout-20420", 48900, "")
+	r = original.copied(database)
+	r.hold("payout-20419", 10000, "shop-payout-20419")
+	r.hold("payout-20421", 7350, "")
+	must(r.books.PortalPayout(125000, biasMail))
+	return r, waiting
 }
 
 type stop struct{ name, path string }

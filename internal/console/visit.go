@@ -132,6 +132,7 @@ var refusedWith = map[payment.Code]int{
 	payment.Conflict:         http.StatusConflict,
 	payment.AlreadyResolved:  http.StatusConflict,
 	payment.ExternalIDReused: http.StatusConflict,
+	payment.TooLate:          http.StatusConflict,
 	payment.TooLarge:         http.StatusRequestEntityTooLarge,
 }
 
@@ -146,6 +147,10 @@ func (c *console) explain(v *visit, err error) (status int, message string) {
 	}
 	if status, ok := refusedWith[code]; ok {
 		return status, v.relay(err.Error())
+	}
+	// The core says why a request must wait, as after a recovery. Any other failure leaves the outcome unknown.
+	if code == payment.Unavailable && isRelayed(err.Error()) {
+		return http.StatusServiceUnavailable, v.relay(err.Error())
 	}
 	c.logFailure(v, err)
 	return http.StatusServiceUnavailable, v.say("error.unavailable")

@@ -37,6 +37,7 @@ async function refresh() {
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
     if (!fresh || fresh.isEqualNode(part)) continue;
+    if (part.querySelector("details[open]")) continue; // a decision must stay as its maker read it
     const focused = [...part.querySelectorAll("a, button")].indexOf(document.activeElement);
     part.replaceWith(fresh);
     fresh.querySelectorAll("a, button")[focused]?.focus({ preventScroll: true });

@@ -1,0 +1,166 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
+)
+
+var (
+	errObjected       = refusal{http.StatusConflict, "resume.refused"}
+	errObjectionsGrew = refusal{http.StatusConflict, "resume.force_refused"}
+)
+
+func (c *console) pause(v *visit) error {
+	if err := c.Engine.Do(v.Context(), core.Pause{}); err != nil {
+		return err
+	}
+	if err := c.audit(v, "gateway.pause", "", ""); err != nil {
+		return err
+	}
+	return v.goTo(Root + "/")
+}
+
+type resumeView struct {
+	payment.Backlog
+	// Checked is set once the providers have been asked. Until then, an empty Objections means nothing.
+	Checked bool
+	// Reason is what was typed into a form that was refused.
+	Reason string
+}
+
+// Forceable reports whether a forced resume could override every objection.
+func (r resumeView) Forceable() bool {
+	return !slices.ContainsFunc(r.Objections, func(o payment.Objection) bool { return o.Reason == payment.RewindProven })
+}
+
+// group is some open payouts that a resume does not simply send.
+type group struct {
+	Name string
+	payment.Tally
+}
+
+// Others lists the groups that hold any payout.
+func (r resumeView) Others() []group {
+	all := []group{{"unsure", r.Unsure}, {"unconfirmed", r.Unconfirmed}, {"overdrawn", r.Overdrawn}, {"in_review", r.InReview}}
+	return slices.DeleteFunc(all, func(g group) bool { return g.Count == 0 })
+}
+
+// resumePage shows what resuming would do, as far as the books know.
+func (c *console) resumePage(v *visit) error {
+	backlog, err := c.Recovery.Backlog(v.Context(), v.query("nothingLost") != "")
+	if err != nil {
+		return err
+	}
+	return c.showResume(v, resumeView{Backlog: backlog}, nil)
+}
+
+// checkResume needs a POST, since it books what the providers show.
+func (c *console) checkResume(v *visit) error {
+	v.liftWriteDeadline()
+	return c.showChecked(v, nil)
+}
+
+func (c *console) showChecked(v *visit, refused error) error {
+	backlog, err := c.Recovery.Check(v.Context(), v.field("nothingLost") != "", nil)
+	if err != nil {
+		return err
+	}
+	return c.showResume(v, resumeView{Backlog: backlog, Checked: true}, refused)
+}
+
+func (c *console) showResume(v *visit, shown resumeView, refused error) error {
+	if !shown.Paused && !shown.Recovering {
+		return v.goTo(Root + "/")
+	}
+	shown.Reason = v.field("reason")
+	return c.render(v, page{
+		name: "resume", section: "overview", title: v.say("resume.title"), refused: refused, address: Root + "/resume", data: shown,
+	})
+}
+
+// liftWriteDeadline lets a comparison with the providers outlast the server's limit on a reply. Each call to a
+// provider has its own timeout, and the comparison stops if the browser leaves.
+func (v *visit) liftWriteDeadline() {
+	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Time{})
+}
+
+func (c *console) resume(v *visit) error {
+	reviewed, err := c.reviewedBacklog(v)
+	if err != nil {
+		return err
+	}
+	v.liftWriteDeadline()
+	objections, err := c.Recovery.Resume(v.Context(), reviewed, v.who.String())
+	if err != nil {
+		return c.showRefusal(v, reviewed, objections, err)
+	}
+	return v.done(Root+"/", "done.resumed")
+}
+
+func (c *console) forceResume(v *visit) error {
+	reviewed, err := c.reviewedBacklog(v)
+	if err != nil {
+		return err
+	}
+	if reviewed.Objections, err = v.shownObjections(); err != nil {
+		return err
+	}
+	v.liftWriteDeadline()
+	objections, err := c.Recovery.Force(v.Context(), reviewed, v.field("reason"), v.who.String())
+	if payment.CodeOf(err) == payment.InvalidRequest {
+		return c.showChecked(v, err) // a bad reason is refused before any objection is worked out
+	} else if err != nil {
+		return c.showRefusal(v, reviewed, objections, err)
+	}
+	return v.done(Root+"/", "done.resumed")
+}
+
+// showRefusal shows the backlog as it is now, with the objections that refused a resume.
+func (c *console) showRefusal(v *visit, reviewed payment.Backlog, objections []payment.Objection, refused error) error {
+	if payment.CodeOf(refused) != payment.Conflict {
+		return refused
+	}
+	// With no objection, the cause is a newer recovery, of which nobody has said that it lost nothing.
+	objected := len(objections) > 0
+	backlog, err := c.Recovery.Backlog(v.Context(), reviewed.NothingLost && objected)
+	if err != nil {
+		return err
+	}
+	backlog.Objections = objections
+	shown := resumeView{Backlog: backlog, Checked: objected}
+	if objected && len(reviewed.Objections) > 0 && shown.Forceable() {
+		refused = errObjectionsGrew
+	} else if objected {
+		refused = errObjected
+	}
+	return c.showResume(v, shown, refused)
+}
+
+// reviewedBacklog reads from a form what its page showed. The epoch keeps it from ending a later recovery unseen.
+func (c *console) reviewedBacklog(v *visit) (payment.Backlog, error) {
+	epoch, err := strconv.ParseInt(v.field("epoch"), 10, 64)
+	if err != nil {
+		return payment.Backlog{}, errUnreadable
+	}
+	reviewed := payment.Backlog{Epoch: epoch, NothingLost: v.field("nothingLost") != ""}
+	if !v.PostForm.Has("count") && !v.PostForm.Has("total") {
+		// The audit log would otherwise say that nothing was let out.
+		present, err := c.Recovery.Backlog(v.Context(), reviewed.NothingLost)
+		reviewed.Count, reviewed.Total = present.Count, present.Total
+		return reviewed, err
+	}
+	count, countErr := strconv.Atoi(v.field("count"))
+	total, totalErr := strconv.ParseInt(v.field("total"), 10, 64)
+	if errors.Join(countErr, totalErr) != nil || count < 0 || total < 0 {
+		return reviewed, errUnreadable
+	}
+	reviewed.Count, reviewed.Total = count, pix.Amount(total)
+	return reviewed, nil
+}
