@@ -12,7 +12,7 @@ type BatchState string
 // The states of a batch.
 const (
 	BatchRunning BatchState = "running"
-	// BatchHeld follows a restore: rows with no operation yet wait until the file is given again.
+	// BatchHeld follows a restore: the rows that no provider has paid wait until the file is given again.
 	BatchHeld BatchState = "held"
 	// BatchDone means that every row has ended, not that every row was paid.
 	BatchDone BatchState = "done"
@@ -38,8 +38,10 @@ type Batch struct {
 	Cancelled Tally  `json:"cancelled"`
 	// Refused counts rows whose id another operation took after the batch was stored.
 	Refused Tally `json:"refused"`
-	// Waiting says why rows are not being turned into operations, while that is so.
-	Waiting    string    `json:"waiting,omitempty"`
+	// TooLate is set only in the answer to paying with a result file.
+	TooLate []int `json:"tooLate,omitempty" doc:"Only in the answer to paying with a result file: the lines that it reports as unpaid, and that a provider may have after all. Check that they were not also paid another way."`
+	// Waiting says what keeps the batch from going on, while something does.
+	Waiting    string    `json:"waiting,omitempty" doc:"What keeps the batch from going on, such as a recovery or rows that await approval."`
 	CreatedBy  string    `json:"createdBy"`
 	CreatedAt  time.Time `json:"createdAt"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
@@ -103,13 +105,26 @@ type BatchPreview struct {
 	TwinCount  int         `json:"twinCount"`
 	LookAlikes []LookAlike `json:"lookAlikes"`
 	// AfterRestore means that the gateway may have forgotten an earlier run of this batch. The rows
-	// that failed in that run must be cancelled first, or they may be paid now.
-	AfterRestore bool `json:"afterRestore"`
+	// that failed in that run may be paid now, unless its result file is given or they are cancelled first.
+	AfterRestore bool `json:"afterRestore" doc:"A restore may have wiped out an earlier run. Give that run's result file; or else confirm afterRestore or neverGiven."`
+	// Result is set if a result file was given, and a restore bears on the batch.
+	Result *EarlierResult `json:"result,omitempty"`
+	// PaidElsewhere names rows that may have failed in a forgotten run, and been paid by another withdrawal.
+	PaidElsewhere      []LineNote `json:"paidElsewhere" doc:"After a restore, up to 1000 rows that no result file settles, and that another withdrawal since the backup matches in key and amount."`
+	PaidElsewhereCount int        `json:"paidElsewhereCount" doc:"How many such rows there are."`
 	// Recovering means that the gateway is in recovery.
 	Recovering bool `json:"recovering"`
 
 	// Stored is set if the name already holds these rows. Paying it again pays nobody twice.
 	Stored *Batch `json:"stored,omitempty"`
+}
+
+// EarlierResult is what the result file of a run that a restore wiped out says.
+type EarlierResult struct {
+	Digest      string `json:"digest" doc:"Stands for each row's status. Confirm it as resultDigest."`
+	Unpaid      Tally  `json:"unpaid" doc:"The rows that failed or were cancelled. Paying cancels them first, so they stay unpaid."`
+	Pending     Tally  `json:"pending" doc:"The rows that had not ended when the file was written. With any, afterRestore must be confirmed too."`
+	WaitSeconds int64  `json:"waitSeconds" doc:"How long until the unpaid rows can be cancelled. Until then paying gets 503, and stores nothing."`
 }
 
 // LookAlike is a recent batch that pays many of the same amounts to the same keys.
@@ -126,6 +141,8 @@ type BatchConfirmation struct {
 	Count  int64
 	Total  pix.Amount
 	Digest string
+	// ResultDigest is that of the preview's Result, if it has one.
+	ResultDigest string
 	// Each of these accepts what the preview's field of the same name showed.
 	Twins, LookAlikes, AfterRestore bool
 	// NeverGiven states that no restore can have wiped this batch out. Its rows are then sent even if the
@@ -135,9 +152,20 @@ type BatchConfirmation struct {
 
 // Confirmation agrees to the preview's rows, and to nothing that needs its own confirming.
 func (p BatchPreview) Confirmation() BatchConfirmation {
-	return BatchConfirmation{Count: p.Count, Total: p.Total, Digest: p.Digest}
+	confirmed := BatchConfirmation{Count: p.Count, Total: p.Total, Digest: p.Digest}
+	if p.Result != nil {
+		confirmed.ResultDigest = p.Result.Digest
+	}
+	return confirmed
 }
 
-// MayBeNew reports whether NeverGiven can stand in for AfterRestore: recovery has ended, and the name
-// is not stored.
-func (p BatchPreview) MayBeNew() bool { return p.AfterRestore && !p.Recovering && p.Stored == nil }
+// NeedsAfterRestore reports whether a person must vouch for rows of a forgotten run that no result file settles.
+func (p BatchPreview) NeedsAfterRestore() bool {
+	return p.AfterRestore && (p.Result == nil || p.Result.Pending.Count > 0)
+}
+
+// MayBeNew reports whether NeverGiven can stand in for AfterRestore: recovery has ended, the name
+// is not stored, and no result file shows an earlier run.
+func (p BatchPreview) MayBeNew() bool {
+	return p.AfterRestore && !p.Recovering && p.Stored == nil && p.Result == nil
+}

@@ -1,17 +1,14 @@
 package api
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"reflect"
 	"strconv"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/pixonce/pixonce/internal/access"
-	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -19,8 +16,6 @@ import (
 const (
 	fileType = "application/octet-stream"
 	csvType  = "text/csv; charset=utf-8"
-	// uploadTimeout bounds a file's arrival, and so how long a slow one keeps the next waiting.
-	uploadTimeout = time.Minute
 )
 
 func (s *server) batchRoutes() []route {
@@ -29,20 +24,25 @@ func (s *server) batchRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/v1/batches/{name}/preview", role: access.Write, handle: s.previewBatch,
 		id: "previewBatch", tag: "Batches", summary: "See what paying a file would do",
-		description: "The body is the CSV or xlsx file itself. Nothing is stored. `conflict` means that the name holds other rows.",
-		upload:      true, reply: reflect.TypeFor[payment.BatchPreview](), refusals: []payment.Code{payment.Conflict},
+		description: "The body is the CSV or xlsx file itself. After a restore it may instead be `multipart/form-data`, with that " +
+			"file as the part `file` and the result file of the batch's earlier run as `result`. Nothing is stored. " +
+			"`conflict` means that the name holds other rows; with the field `result`, that no restore explains that run.",
+		upload: true, reply: reflect.TypeFor[payment.BatchPreview](), refusals: []payment.Code{payment.Conflict},
 	}, {
 		method: http.MethodPost, path: "/v1/batches/{name}", role: access.Write, handle: s.payBatch, creates: true,
 		id: "payBatch", tag: "Batches", summary: "Store a file under a name, and pay it",
-		description: "The body is the file that was previewed. The same rows under the same name are a replay. " +
+		description: "The body is the one that was previewed. The same rows under the same name are a replay. " +
+			"The rows that a result file reports as failed or cancelled are cancelled first. " +
 			"A `conflict` names in `fields` what is not confirmed; with none, the name holds other rows.",
 		query: []parameter{
 			{"count", "Required. The preview's `count`.", whole},
 			{"total", "Required. The preview's `total`.", whole},
 			{"digest", "Required. The preview's `digest`.", nil},
+			{"resultDigest", "Required with a result file. The preview's `result.digest`.", nil},
 			{"twins", "Confirms the preview's `twins`.", yes},
 			{"lookAlikes", "Confirms the preview's `lookAlikes`.", yes},
-			{"afterRestore", "Confirms that the rows which failed in a run that a restore wiped out have been cancelled.", yes},
+			{"afterRestore", "Vouches for the rows that no result file settles: any that failed or was cancelled in a run " +
+				"which a restore wiped out is still owed, or has had its id cancelled since.", yes},
 			{"neverGiven", "In place of `afterRestore`, once recovery has ended: confirms that there was no such run.", yes},
 		},
 		upload: true, reply: reflect.TypeFor[payment.Batch](), refusals: []payment.Code{payment.Conflict},
@@ -67,11 +67,11 @@ func (s *server) batchRoutes() []route {
 }
 
 func (s *server) previewBatch(c *call) (any, error) {
-	file, err := c.upload()
+	files, err := c.upload()
 	if err != nil {
 		return nil, err
 	}
-	return s.Batches.Preview(c.Context(), c.PathValue("name"), file)
+	return s.Batches.PreviewFiles(c.Context(), c.PathValue("name"), files)
 }
 
 func (s *server) payBatch(c *call) (any, error) {
@@ -79,11 +79,11 @@ func (s *server) payBatch(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := c.upload()
+	files, err := c.upload()
 	if err != nil {
 		return nil, err
 	}
-	batch, replayed, err := s.Batches.Pay(c.Context(), c.PathValue("name"), file, confirmed, c.principal.String())
+	batch, replayed, err := s.Batches.PayFiles(c.Context(), c.PathValue("name"), files, confirmed, c.principal.String())
 	if err == nil {
 		c.stored(replayed)
 	}
@@ -114,6 +114,7 @@ func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {
 	if confirmed.Digest = c.query.Get("digest"); confirmed.Digest == "" {
 		return confirmed, payment.Invalid("digest", fromPreview)
 	}
+	confirmed.ResultDigest = c.query.Get("resultDigest")
 	for name, flag := range map[string]*bool{
 		"twins": &confirmed.Twins, "lookAlikes": &confirmed.LookAlikes, "afterRestore": &confirmed.AfterRestore, "neverGiven": &confirmed.NeverGiven,
 	} {
@@ -122,21 +123,4 @@ func (c *call) confirmation() (confirmed payment.BatchConfirmation, err error) {
 		}
 	}
 	return confirmed, nil
-}
-
-// upload gives the body unread, since the batches take one file into memory at a time.
-func (c *call) upload() (io.Reader, error) {
-	if c.ContentLength > payoutfile.MaxBytes {
-		return nil, payoutfile.ErrTooManyBytes
-	}
-	_ = http.NewResponseController(c.writer).SetReadDeadline(time.Now().Add(uploadTimeout)) // or else the server's own applies
-	return uploadReader{c}, nil
-}
-
-type uploadReader struct{ *call }
-
-func (u uploadReader) Read(p []byte) (int, error) {
-	n, err := u.Body.Read(p)
-	u.bodyRead = errors.Is(err, io.EOF)
-	return n, err
 }

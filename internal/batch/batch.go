@@ -12,6 +12,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
@@ -30,13 +32,15 @@ type Service struct {
 	// reading is held while a file is in memory, since a large one takes hundreds of megabytes.
 	reading chan struct{}
 	wake    chan struct{}
+	// rechecks paces the looks at what a batch waits for, since each may cost a lookup for every row of a chunk.
+	rechecks *rate.Limiter
 }
 
 // New makes a Service. A stored batch is paid only while Run runs, on this node or another.
 func New(e *engine.Engine, logger *slog.Logger) *Service {
 	return &Service{
 		engine: e, store: e.Store(), log: cmp.Or(logger, slog.Default()),
-		reading: make(chan struct{}, 1), wake: make(chan struct{}, 1),
+		reading: make(chan struct{}, 1), wake: make(chan struct{}, 1), rechecks: rate.NewLimiter(rate.Every(recheckEvery), 1),
 	}
 }
 
@@ -114,9 +118,13 @@ func public(p *store.Payout, gateway core.Gateway) payment.Batch {
 	}
 	switch {
 	case p.FinishedAt != 0:
-		b.State = payment.BatchDone
+		b.State, b.Waiting = payment.BatchDone, ""
 	case held(p, gateway):
 		b.State, b.Waiting = payment.BatchHeld, core.ErrBatchHeld.Message
+	case p.Fed < p.Chunks:
+		b.Waiting = cmp.Or(p.Waiting, whyStopped(gateway))
+	default:
+		b.Waiting = cmp.Or(whyStopped(gateway), p.Waiting)
 	}
 	return b
 }

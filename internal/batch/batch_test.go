@@ -49,8 +49,7 @@ func TestEachWayThatARowEnds(t *testing.T) {
 		}
 		equal(t, strings.Join(got, ", "), "3 paid SUCCEEDED, 5 short FAILED, 6 early CANCELLED, 7 taken REFUSED, 8 copied REFUSED, 9 late CANCELLED")
 		equal(t, w.result()[0][9], "'=1+1")
-		told := must(ReadResult(w.resultFile()))
-		equal(t, strings.Join(told.Unpaid, " "), "short early late")
+		equal(t, unpaidIn(w.resultFile()), "short early late")
 		must(w.engine.Operation(w.ctx, "taken", time.Minute))
 		must(w.engine.Operation(w.ctx, "copied", time.Minute))
 		w.paidOnce(3)
@@ -129,7 +128,7 @@ func TestAChunkFedTwiceIsPaidAndCountedOnce(t *testing.T) {
 	must(0, w.feed(w.ctx, new(*stale)))
 	equal(t, w.finish("maio").Succeeded, rows(count))
 	// A node that was frozen since before the first chunk.
-	_, err := w.step(w.ctx, stale)
+	_, err := w.step(w.ctx, stale, true)
 	equal(t, err != nil, true)
 	equal(t, w.get("maio").Succeeded, rows(count))
 	w.paidOnce(count)
@@ -189,16 +188,6 @@ func TestOneFileIsReadAtATime(t *testing.T) {
 	sender.CloseWithError(io.ErrUnexpectedEOF)
 	refused(t, payment.InvalidRequest, "did not arrive whole")(nil, <-first)
 	equal(t, w.preview("b", sellers(1)).Count, 1)
-}
-
-func TestOnlyAResultFileIsReadAsOne(t *testing.T) {
-	header := strings.Join(resultColumns, ";") + "\n"
-	for _, text := range []string{"", sellers(2), header, header + "2;a;FAILED\n", header + "2;a;FALHOU;;;;;;;;\n", strings.ReplaceAll(header+"2;a;FAILED;;;;;;;;\n", ";", ",")} {
-		if _, err := ReadResult([]byte(text)); err == nil {
-			t.Errorf("%q was read", text)
-		}
-	}
-	equal(t, must(ReadResult([]byte(header+"2;a;PENDING;;;;;;;;\r\n"))).Complete, false)
 }
 
 func BenchmarkBatchOf100000(b *testing.B) {

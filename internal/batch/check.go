@@ -46,12 +46,12 @@ func (s *Service) checkRows(ctx context.Context, u *upload, r *review) error {
 				r.Errors = append(r.Errors, payment.LineNote{Line: it.Line, Message: fault.Error()})
 			case it.existing != nil:
 				r.Warnings = append(r.Warnings, payment.LineNote{Line: it.Line, Message: "externalId: it was cancelled, so the row will not be paid"})
-			default:
+			case !unpaid(r.told[it.ExternalID]):
 				funds.need(it.BatchRow)
 			}
 		}
 	}
-	shortfalls, err := funds.shortfalls(ctx, s.store)
+	shortfalls, err := funds.shortfalls(ctx, s.store, r.AfterRestore)
 	r.Warnings = append(r.Warnings, shortfalls...)
 	return err
 }
@@ -116,7 +116,11 @@ func (f *funds) need(row payment.BatchRow) {
 	f.needs[row.Wallet] = need{cmp.Or(before.firstLine, row.Line), before.total + row.Amount}
 }
 
-func (f *funds) shortfalls(ctx context.Context, s *store.Store) (notes []payment.LineNote, err error) {
+func (f *funds) shortfalls(ctx context.Context, s *store.Store, afterRestore bool) (notes []payment.LineNote, err error) {
+	warning := "wallet: it has %s available and its rows take %s, so those that do not fit will fail"
+	if afterRestore {
+		warning = "wallet: it has %s available and its rows take %s, so an unpaid row that does not fit will wait or fail"
+	}
 	for wallets := range slices.Chunk(f.wallets, chunkRows) {
 		available, err := s.AvailableIn(ctx, wallets)
 		if err != nil {
@@ -124,8 +128,7 @@ func (f *funds) shortfalls(ctx context.Context, s *store.Store) (notes []payment
 		}
 		for _, wallet := range wallets {
 			if n := f.needs[wallet]; n.total > available[wallet] {
-				notes = append(notes, payment.LineNote{Line: n.firstLine, Message: fmt.Sprintf(
-					"wallet: it has %s available and its rows take %s, so those that do not fit will fail", available[wallet], n.total)})
+				notes = append(notes, payment.LineNote{Line: n.firstLine, Message: fmt.Sprintf(warning, available[wallet], n.total)})
 			}
 		}
 	}

@@ -15,6 +15,8 @@ import (
 const (
 	// idle is the wait between two looks at the open batches when none has rows to feed.
 	idle = 250 * time.Millisecond
+	// recheckEvery is the wait before a chunk that was refused is fed again.
+	recheckEvery = 2 * time.Second
 	// tallySpan is the most events that one step reads. A step that finds none of its batch's is
 	// written only once it has passed over quietSpan of them.
 	tallySpan, quietSpan = 20_000, 1000
@@ -44,8 +46,9 @@ func (s *Service) Run(ctx context.Context) {
 // round takes each open batch one step, and reports whether there is more to do at once.
 func (s *Service) round(ctx context.Context) (busy bool, failures error) {
 	open, err := s.store.OpenPayouts(ctx)
+	recheck := s.rechecks.Allow()
 	for i := range open {
-		more, err := s.step(ctx, &open[i])
+		more, err := s.step(ctx, &open[i], recheck)
 		if busy = busy || more; !errors.Is(err, store.ErrOvertaken) {
 			failures = errors.Join(failures, err)
 		}
@@ -53,13 +56,19 @@ func (s *Service) round(ctx context.Context) (busy bool, failures error) {
 	return busy, errors.Join(err, failures)
 }
 
-func (s *Service) step(ctx context.Context, p *store.Payout) (more bool, err error) {
+func (s *Service) step(ctx context.Context, p *store.Payout, recheck bool) (more bool, err error) {
 	before := *p
 	gateway, err := s.store.Gateway(ctx)
 	if err != nil {
 		return false, err
 	}
-	if p.Fed < p.Chunks && !held(p, gateway) {
+	switch {
+	case held(p, gateway):
+	case p.Fed == p.Chunks && recheck:
+		if p.Waiting, err = s.whoIsAwaited(ctx, p); err != nil {
+			return false, err
+		}
+	case p.Fed < p.Chunks && (p.Waiting == "" || recheck):
 		// A refusal that may pass never ends a row: another node might be paying it.
 		p.Waiting = ""
 		if err := s.feed(ctx, p); payment.CodeOf(err) == payment.Internal || ctx.Err() != nil {

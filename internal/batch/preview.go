@@ -5,64 +5,32 @@ import (
 	"io"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
-	"github.com/pixonce/pixonce/internal/engine"
-	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
 
 const (
-	// turnWait is how long an upload waits for the one before it.
-	turnWait = 10 * time.Second
 	// alikeFrom is the share of the smaller batch, also in the larger, that makes two batches alike.
 	alikeFrom     = 0.5
 	maxLookAlikes = 10
 )
 
-// Preview reads a file and says what paying it under a name would do. It stores nothing. It fails
+// Preview is PreviewFiles for a payout file alone.
+func (s *Service) Preview(ctx context.Context, name string, file io.Reader) (payment.BatchPreview, error) {
+	return s.PreviewFiles(ctx, name, Alone(file))
+}
+
+// PreviewFiles reads a file and says what paying it under a name would do. It stores nothing. It fails
 // with Conflict if the name holds other rows; what is wrong with a row is in the preview.
-func (s *Service) Preview(ctx context.Context, name string, file io.Reader) (preview payment.BatchPreview, err error) {
-	err = s.withUpload(ctx, name, file, func(u *upload) error {
+func (s *Service) PreviewFiles(ctx context.Context, name string, source Source) (preview payment.BatchPreview, err error) {
+	err = s.withUpload(ctx, name, source, func(u *upload) error {
 		found, err := s.review(ctx, u)
 		preview = found.BatchPreview
 		return err
 	})
 	return preview, err
-}
-
-// upload is a file as it was read, with an id for every row.
-type upload struct {
-	payoutfile.File
-	name, digest string
-	fingerprint  payoutfile.Fingerprint
-}
-
-func (s *Service) withUpload(ctx context.Context, name string, source io.Reader, use func(*upload) error) error {
-	if err := core.CheckName("name", name); err != nil {
-		return err
-	}
-	waiting, cancel := context.WithTimeout(ctx, turnWait)
-	defer cancel()
-	select {
-	case s.reading <- struct{}{}:
-		defer func() { <-s.reading }()
-	case <-waiting.Done():
-		return payment.Errorf(payment.Unavailable, "the gateway is reading another file; repeat the request")
-	}
-	data, err := io.ReadAll(io.LimitReader(source, payoutfile.MaxBytes+1))
-	if err != nil {
-		return payment.Invalid("file", "did not arrive whole")
-	}
-	file, err := payoutfile.Read(data)
-	if err != nil {
-		return err
-	}
-	u := &upload{File: file, name: name, digest: file.Digest(), fingerprint: file.Fingerprint()}
-	u.Rows = file.WithIDs(name)
-	return engine.Unanswered(use(u))
 }
 
 // review is a preview, with the state of the database that it rests on.
@@ -74,6 +42,11 @@ type review struct {
 	lastSeq int64
 	// neverGiven is set once a person has ruled out a run that a restore wiped out.
 	neverGiven bool
+	// told is each id's status in the result file, and unpaid are the rows that failed or were cancelled there.
+	told   map[string]payment.Status
+	unpaid []payment.BatchRow
+	// tooLate holds the lines of the unpaid rows that could not be cancelled.
+	tooLate []int
 }
 
 func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
@@ -102,11 +75,16 @@ func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
 	case r.stored.Digest == u.digest:
 		r.Stored = new(public(r.stored, r.gateway))
 		r.AfterRestore = held(r.stored, r.gateway) || r.gateway.Recovering && r.stored.FinishedAt == 0
+		err = s.readEarlierRun(ctx, u, r)
 	default:
 		err = payment.Errorf(payment.Conflict,
 			"this name belongs to a batch with other rows (%d, for %s), which cannot be changed; give only what is still owed, under a new name",
 			r.stored.All.Count, r.stored.All.Total)
 	}
+	if err == nil && r.NeedsAfterRestore() {
+		err = s.findPaidElsewhere(ctx, u, r)
+	}
+	r.PaidElsewhere, r.PaidElsewhereCount = byLine(r.PaidElsewhere), len(r.PaidElsewhere)
 	r.Errors, r.ErrorCount = byLine(r.Errors), len(r.Errors)
 	r.Repairs, r.RepairCount = byLine(r.Repairs), len(r.Repairs)
 	r.Warnings, r.WarningCount = byLine(r.Warnings), len(r.Warnings)
@@ -119,6 +97,9 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 	r.Twins = u.Twins
 	// Nothing here tells a new batch from one that the restore wiped out and the provider has forgotten.
 	r.AfterRestore = restoredLately(r.gateway)
+	if err := s.readEarlierRun(ctx, u, r); err != nil {
+		return err
+	}
 	if err := s.checkRows(ctx, u, r); err != nil {
 		return err
 	}

@@ -2,28 +2,55 @@ package batch
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
+	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/internal/pgtest"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
-// backUp gives a function that ends this world, and opens the backup in recovery at the same provider.
-func (w *world) backUp() (restore func() *world) {
+// backUp gives a function that ends this world, and opens the backup in recovery. It does so with the same
+// account, unless it is given others.
+func (w *world) backUp() (restore func(accounts ...engine.Provider) *world) {
 	saved := filepath.Join(w.t.TempDir(), "backup.db")
 	must(0, backup.Copy(w.ctx, w.database, saved))
-	return func() *world {
+	return func(accounts ...engine.Provider) *world {
 		w.engine.Close()
-		return openWorld(w.t, saved, w.bank, core.Recover{})
+		if accounts == nil {
+			accounts = []engine.Provider{account("main", w.bank)}
+		}
+		return openConfigured(w.t, saved, engine.Config{Providers: accounts}, core.Recover{FromBackup: true})
 	}
 }
 
-func (w *world) resume() { w.do(&core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}) }
+// resume compares nothing with the providers, like an admin who forces it, so the batch's own guards are tested.
+func (w *world) resume() { w.do(w.resumption()) }
+
+func (w *world) resumption() *core.Resume {
+	resume := &core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}
+	for _, policy := range w.engine.Rules().Providers {
+		resume.Checks = append(resume.Checks, payment.ProviderCheck{Provider: policy.Name})
+	}
+	return resume
+}
+
+// allRowsAre waits until the result of "maio" gives every row one reason.
+func (w *world) allRowsAre(reason string) {
+	w.t.Helper()
+	w.roundsUntil(func() bool {
+		return !slices.ContainsFunc(w.result(), func(row []string) bool { return row[3] != reason })
+	})
+}
 
 func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
 	for name, resumeFirst := range map[string]bool{"in recovery": false, "after resume": true} {
@@ -41,7 +68,7 @@ func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
 			}
 			refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
 			w.pay("maio", file)
-			w.bank.Script(direct.Lookup, direct.LostRequest)
+			w.bank.Script(direct.Lookup, direct.LostRequest, direct.LostRequest)
 			must(w.round(w.ctx))
 			equal(t, strings.Contains(w.get("maio").Waiting, "no clear answer"), true)
 			equal(t, w.finish("maio").Succeeded, rows(2))
@@ -53,39 +80,150 @@ func TestGivenAgainAfterARestoreNothingIsSentTwice(t *testing.T) {
 	}
 }
 
-func TestARowThatFailedForFundsAndWasPaidAnotherWayIsNotPaidAgain(t *testing.T) {
-	for name, storedFirst := range map[string]bool{"backup before the batch": false, "backup before its first row": true} {
+func TestRowsPaidAtOneAccountAreNotPaidAtTheNewDefault(t *testing.T) {
+	for name, resumeFirst := range map[string]bool{"in recovery": false, "after resume": true} {
 		t.Run(name, func(t *testing.T) {
-			const file = "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\nb@example.com;1,00;ana\n"
-			w := newWorld(t)
-			w.fundAna(100)
-			if storedFirst {
-				w.pay("maio", file)
-			}
+			w, file := newWorld(t), sellers(10)
 			restore := w.backUp()
 			w.pay("maio", file)
-			equal(t, w.finish("maio").Failed, rows(1))
-			told := must(ReadResult(w.resultFile()))
-			w.fundAna(1000)
-			w.pay("maio-rest", "Chave Pix;Valor;Carteira\nb@example.com;1,00;ana\n")
-			w.finish("maio-rest")
+			w.finish("maio")
 
-			w = restore()
-			w.fundAna(1000) // The backend repeats its top-up, so the row would now have its funds.
-			must(w.round(w.ctx))
-			equal(t, must(w.store.Gateway(w.ctx)).LastOperation, 2)
-			if storedFirst {
-				equal(t, w.get("maio").State, payment.BatchHeld)
+			second := direct.New(books.New(books.Options{FirstSerial: 1 << 32}), direct.Options{Account: "second"})
+			if w = restore(account("second", second), account("main", w.bank)); resumeFirst {
+				w.resume()
 			}
-			refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
-			must(w.engine.Cancel(w.ctx, told.Unpaid[0]))
-			equal(t, w.pay("maio", file), storedFirst)
+			w.pay("maio", file)
 			w.resume()
-			b := w.finish("maio")
-			equal(t, [2]payment.Tally{b.Succeeded, b.Cancelled}, [2]payment.Tally{rows(1), rows(1)})
-			w.paidOnce(2)
+			equal(t, w.finish("maio").Succeeded, rows(10))
+			equal(t, second.Calls(direct.Send), 0)
+			w.paidOnce(10)
 		})
 	}
+}
+
+func TestThe35DaysCountFromResumeHoweverOldTheBackupIs(t *testing.T) {
+	const day = 24 * time.Hour
+	var age atomic.Int64
+	age.Store(int64(2 * day))
+	ledger := books.New(books.Options{
+		Traits: books.Traits{KeyMemory: day}, Now: func() time.Time { return time.Now().Add(-time.Duration(age.Load())) },
+	})
+	w, file := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), direct.New(ledger, direct.Options{})), sellers(10)
+	restore := w.backUp()
+	w.pay("maio", file)
+	w.finish("maio")
+
+	age.Store(0)
+	w = restore()
+	w.do(core.Recover{AsOf: now().Add(-36 * day)})
+	w.resume()
+	refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
+	w.pay("maio", file)
+	w.allRowsAre("review")
+	w.roundsUntil(func() bool { return w.get("maio").Waiting == waitsForReview })
+	w.paidOnce(10)
+}
+
+func TestRowsThatWereAllOperationsAtTheBackupWaitUntilTheBatchIsGivenAgain(t *testing.T) {
+	w, file := newWorld(t), sellers(3)
+	w.do(core.Pause{})
+	w.pay("maio", file)
+	must(w.round(w.ctx))
+	equal(t, w.get("maio").Waiting, waitsForPause)
+
+	w = w.backUp()()
+	w.resume()
+	w.allRowsAre("approval unconfirmed")
+	equal(t, w.get("maio").State, payment.BatchHeld)
+	w.paidOnce(0)
+	refused(t, payment.Conflict, "restored")(w.try("maio", file, w.preview("maio", file).Confirmation()))
+	equal(t, w.pay("maio", file), true)
+	equal(t, w.finish("maio").Succeeded, rows(3))
+	w.paidOnce(3)
+}
+
+func TestResumingWithNothingLostLetsAHeldBatchGoOn(t *testing.T) {
+	pgtest.Each(t, func(t *testing.T, database string) {
+		const count = chunkRows + 1
+		w := openWorld(t, database, newBank())
+		w.do(core.Pause{})
+		w.pay("maio", sellers(count))
+		must(w.round(w.ctx))
+		w.do(core.Recover{})
+		must(w.round(w.ctx))
+		equal(t, w.get("maio").State, payment.BatchHeld)
+
+		resume := w.resumption()
+		resume.NothingLost = true
+		w.do(resume)
+		equal(t, w.finish("maio").Succeeded, rows(count))
+		w.paidOnce(count)
+	})
+}
+
+func TestARewindNoticedInTheMiddleOfFeedingStopsTheFeeder(t *testing.T) {
+	pgtest.Each(t, func(t *testing.T, database string) {
+		const count = chunkRows + 1
+		w, file := openWorld(t, database, newBank()), sellers(count)
+		w.pay("maio", file)
+		must(w.round(w.ctx))
+		// The feeder has found the batch running, and the sign comes before its commit.
+		running := must(w.store.Payout(w.ctx, "maio"))
+		w.do(core.Recover{})
+		refused(t, payment.Unavailable, "give the same file again")(nil, w.feed(w.ctx, running))
+		w.resume()
+		must(w.round(w.ctx))
+		equal(t, w.get("maio").State, payment.BatchHeld)
+		equal(t, must(w.store.Gateway(w.ctx)).LastOperation, chunkRows)
+
+		w.pay("maio", file)
+		equal(t, w.finish("maio").Succeeded, rows(count))
+		w.paidOnce(count)
+	})
+}
+
+func guardedWorld(t *testing.T, bank *direct.Adapter) *world {
+	config := engine.Config{GuardHistory: true, Providers: []engine.Provider{account("main", bank)}}
+	return openConfigured(t, filepath.Join(t.TempDir(), "pixonce.db"), config)
+}
+
+func TestANewDatabaseDoesNotPayTheBatchOfALostOneAgain(t *testing.T) {
+	const file = "ID;Chave Pix;Valor;Carteira\nnamed;a@example.com;1,00\n;b@example.com;1,00\n;c@example.com;1,00;ana\n"
+	w := guardedWorld(t, newBank())
+	w.fundAna(100)
+	w.pay("maio", file)
+	w.finish("maio")
+	w.engine.Close()
+
+	w = guardedWorld(t, w.bank)
+	w.pay("maio", file)
+	equal(t, w.finish("maio").Succeeded, rows(3))
+	equal(t, w.bank.Calls(direct.Send), 3)
+	w.paidOnce(3)
+}
+
+func TestABatchSaysWhenItWaitsForAPerson(t *testing.T) {
+	w := newWorld(t)
+	w.do(core.Recover{})
+	w.fundAna(100)
+	w.pay("maio", "Chave Pix;Valor;Carteira\na@example.com;1,00;ana\n")
+	must(w.round(w.ctx))
+	equal(t, w.get("maio").Waiting, waitsForRecovery)
+
+	// A withdrawal that the database had lost turns out to have spent the wallet's balance.
+	lost := payment.WithdrawalRequest{ExternalID: uuid.NewString(), PixKey: "lost@example.com", Amount: 100, Wallet: "ana"}
+	other := openWorld(t, filepath.Join(t.TempDir(), "other.db"), w.bank)
+	other.fundAna(100)
+	for _, node := range []*world{other, w} {
+		must(node.engine.Withdraw(w.ctx, lost))
+		equal(t, must(node.engine.Operation(w.ctx, lost.ExternalID, time.Minute)).Status, payment.Succeeded)
+	}
+	w.resume()
+	w.allRowsAre("approval overdrawn")
+	w.roundsUntil(func() bool { return w.get("maio").Waiting == waitsForApproval })
+	w.fundAna(100)
+	equal(t, w.finish("maio").Waiting, "")
+	w.paidOnce(2)
 }
 
 func TestAHeldBatchOutlastsResumeAndThenPaysTheRest(t *testing.T) {
@@ -96,7 +234,7 @@ func TestAHeldBatchOutlastsResumeAndThenPaysTheRest(t *testing.T) {
 	must(w.round(w.ctx))
 	restore := w.backUp()
 	w.resume()
-	must(w.round(w.ctx))
+	w.roundsUntil(func() bool { return w.get("maio").Succeeded.Count >= chunkRows })
 
 	w = restore()
 	w.resume()

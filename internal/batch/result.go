@@ -1,12 +1,8 @@
 package batch
 
 import (
-	"bytes"
 	"context"
-	"encoding/csv"
-	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -66,6 +62,8 @@ func (it *item) result(p *store.Payout) Result {
 		r.Status, r.Reason, r.EndToEndID = string(op.Status), string(op.Stage), string(op.EndToEndID)
 		if op.Failure != nil {
 			r.Reason = strings.TrimSpace(string(op.Failure.Code) + " " + op.Failure.ProviderCode)
+		} else if op.Approval != nil {
+			r.Reason += " " + string(op.Approval.Reason)
 		}
 	}
 	return r
@@ -76,38 +74,4 @@ func (r *Result) cells() []string {
 		strconv.Itoa(r.Line), r.ExternalID, r.Status, r.Reason, payoutfile.AmountCell(r.Amount),
 		r.PixKey, string(r.PixKeyType), r.TaxID, r.Wallet, r.Description, r.EndToEndID,
 	}
-}
-
-// Told is what a result file told its reader, which a restore cannot take back.
-type Told struct {
-	Rows int64
-	// Unpaid holds the ids of the rows that failed or were cancelled. They may since have been paid another way.
-	Unpaid []string
-	// Complete means that no row was still pending.
-	Complete bool
-}
-
-var errNotResult = errors.New("it is not a result file as pixonce wrote it")
-
-// ReadResult reads what WriteResult wrote. It refuses anything else, rather than miss an unpaid row.
-func ReadResult(data []byte) (Told, error) {
-	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF"))))
-	reader.Comma = ';'
-	rows, err := reader.ReadAll()
-	if err != nil || len(rows) < 2 || !slices.Equal(rows[0], resultColumns) {
-		return Told{}, errNotResult
-	}
-	told := Told{Rows: int64(len(rows) - 1), Complete: true}
-	for _, row := range rows[1:] {
-		switch id, status := row[1], payment.Status(row[2]); status {
-		case payment.Failed, payment.Cancelled:
-			told.Unpaid = append(told.Unpaid, id)
-		case payment.Pending:
-			told.Complete = false
-		case payment.Succeeded, statusRefused:
-		default:
-			return Told{}, errNotResult
-		}
-	}
-	return told, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/time/rate"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
@@ -32,7 +33,9 @@ type world struct {
 	t        testing.TB
 	ctx      context.Context
 	database string
-	bank     *direct.Adapter
+	// bank is the default account among banks.
+	bank  *direct.Adapter
+	banks []*direct.Adapter
 }
 
 func newBank() *direct.Adapter { return direct.New(books.New(books.Options{}), direct.Options{}) }
@@ -42,10 +45,23 @@ func newWorld(t testing.TB) *world {
 }
 
 func openWorld(t testing.TB, database string, bank *direct.Adapter, first ...core.Command) *world {
-	w := &world{t: t, ctx: t.Context(), database: database, bank: bank}
+	return openConfigured(t, database, engine.Config{Providers: []engine.Provider{account("main", bank)}}, first...)
+}
+
+// account has times so short that an absence counts about half a second after a recovery begins.
+func account(name string, bank *direct.Adapter) engine.Provider {
+	return engine.Provider{Name: name, Adapter: noPayeeCheck{bank}, Timeout: 100 * time.Millisecond, PollInterval: 10 * time.Millisecond}
+}
+
+func openConfigured(t testing.TB, database string, config engine.Config, first ...core.Command) *world {
+	w := &world{t: t, ctx: t.Context(), database: database}
+	for _, p := range config.Providers {
+		w.banks = append(w.banks, p.Adapter.(noPayeeCheck).Adapter)
+	}
+	w.bank = w.banks[0]
 	db := must(store.Open(w.ctx, database, store.Options{}))
-	e := engine.Start(engine.Config{Store: db, Logger: quiet,
-		Providers: []engine.Provider{{Name: "main", Adapter: noPayeeCheck{bank}, PollInterval: 10 * time.Millisecond}}})
+	config.Store, config.Logger, config.Serves = db, quiet, true
+	e := engine.Start(config)
 	t.Cleanup(func() {
 		e.Close()
 		if verdict, err := db.Verify(context.Background()); err != nil || len(verdict.Violations) > 0 {
@@ -54,6 +70,7 @@ func openWorld(t testing.TB, database string, bank *direct.Adapter, first ...cor
 		db.Close()
 	})
 	w.Service = New(e, quiet)
+	w.rechecks.SetLimit(rate.Inf)
 	for _, command := range append(first, core.Bind{}) {
 		w.do(command)
 	}
@@ -142,15 +159,17 @@ func (w *world) result() [][]string {
 	return must(reader.ReadAll())[1:]
 }
 
-// paidOnce requires, by the provider's own books, that this many payees were paid, each once.
+// paidOnce requires, by the providers' own books, that this many payees were paid, each once.
 func (w *world) paidOnce(payees int) {
 	w.t.Helper()
 	paid := map[string]bool{}
-	for _, m := range w.bank.Books().Movements(0) {
-		if paid[m.PixKey] {
-			w.t.Fatalf("%s was paid twice", m.PixKey)
+	for _, bank := range w.banks {
+		for _, m := range bank.Books().Movements(0) {
+			if paid[m.PixKey] {
+				w.t.Fatalf("%s was paid twice", m.PixKey)
+			}
+			paid[m.PixKey] = true
 		}
-		paid[m.PixKey] = true
 	}
 	equal(w.t, len(paid), payees)
 }

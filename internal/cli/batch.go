@@ -77,6 +77,7 @@ func describePreview(p payment.BatchPreview) (text string) {
 		section("Recent batches that pay the same amounts to the same keys", p.LookAlikes, len(p.LookAlikes), func(other payment.LookAlike) string {
 			return fmt.Sprintf("%s, of %s: %d of its %d rows", other.Name, other.CreatedAt.In(pix.Brasilia).Format("2006-01-02 15:04"), other.Shared, other.Count)
 		}) +
+		section("Rows that may have failed before the restore, and been paid another way", p.PaidElsewhere, p.PaidElsewhereCount, note) +
 		section("Warnings", p.Warnings, p.WarningCount, note) +
 		section("Errors", p.Errors, p.ErrorCount, note)
 	if p.ErrorCount > 0 {

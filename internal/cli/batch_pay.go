@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce/client"
-	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/lease"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
@@ -45,10 +45,12 @@ func batchPayCommand(a *app) *cobra.Command {
 	flags.BoolVarP(&p.yes, "yes", "y", false, "do not ask; required off a terminal")
 	flags.BoolVar(&p.twins, "allow-twins", false, "confirm that rows which pay the same amount to the same key are all owed")
 	flags.BoolVar(&p.lookAlikes, "allow-look-alike", false, "confirm that the payments which a recent batch also made are owed again")
-	flags.BoolVar(&p.afterRestore, "after-restore", false, "confirm that no row failed before a restore, beyond those in the result file")
+	flags.BoolVar(&p.afterRestore, "after-restore", false,
+		"with no complete result file: confirm that each row which failed before a restore is still owed, or has been cancelled")
 	flags.BoolVar(&p.neverGiven, "never-given", false, "confirm, once recovery has ended, that the batch was never given before the restore")
 	command.MarkFlagsMutuallyExclusive("after-restore", "never-given")
-	flags.StringVar(&p.result, "result", "", "write the result to this `FILE` (default NAME.result.csv, beside the payout file)")
+	flags.StringVar(&p.result, "result", "",
+		"the result `FILE`: written at the end, and read first after a restore (default NAME.result.csv, beside the payout file)")
 	flags.BoolVar(&p.noWait, "no-wait", false, "return once the batch is stored")
 	require(command, "name")
 	return a.overAPI(command, func(ctx context.Context, gateway *client.Client, args []string) error {
@@ -67,19 +69,7 @@ func (p *batchPay) run(ctx context.Context, path string) error {
 	} else if len(file) > payoutfile.MaxBytes {
 		return payoutfile.ErrTooManyBytes
 	}
-	preview, err := p.gateway.PreviewBatch(ctx, p.name, file)
-	if err != nil {
-		return err
-	}
-	if preview.ErrorCount > 0 {
-		return errors.Join(p.present(preview, describePreview(preview)), errFound)
-	}
-	p.tell("%s", describePreview(preview))
-	confirmed, err := p.agree(ctx, preview)
-	if err != nil {
-		return err
-	}
-	stored, _, err := p.gateway.PayBatch(ctx, p.name, file, confirmed)
+	stored, err := p.give(ctx, file)
 	if err != nil {
 		return err
 	} else if p.noWait {
@@ -100,43 +90,77 @@ func (p *batchPay) run(ctx context.Context, path string) error {
 	return err
 }
 
-// agree gets each confirmation that the preview needs, and cancels what failed before a restore.
+// give previews the file, with the result of an earlier run if there is one, asks, and has the gateway store it.
+func (p *batchPay) give(ctx context.Context, file []byte) (stored payment.Batch, err error) {
+	result, _, err := readResult(p.result)
+	if err != nil {
+		return stored, err
+	}
+	preview, err := p.gateway.PreviewBatchWithResult(ctx, p.name, file, result)
+	if refusal, ok := errors.AsType[*payment.Error](err); ok && slices.Contains(refusal.Fields, "result") {
+		return stored, fmt.Errorf("nothing was done, because of %s: %w", p.result, err)
+	} else if err != nil {
+		return stored, err
+	}
+	previewed := time.Now()
+	if preview.ErrorCount > 0 {
+		return stored, errors.Join(p.present(preview, describePreview(preview)), errFound)
+	}
+	p.tell("%s", describePreview(preview))
+	confirmed, err := p.agree(ctx, preview)
+	if err != nil {
+		return stored, err
+	}
+	if preview.Result != nil {
+		if err := p.waitToCancel(ctx, previewed.Add(time.Duration(preview.Result.WaitSeconds)*time.Second)); err != nil {
+			return stored, err
+		}
+	}
+	stored, _, err = p.gateway.PayBatchWithResult(ctx, p.name, file, result, confirmed)
+	p.tell("%s", section("Reported as not paid, but the provider may have them. Check that they were not paid another way",
+		stored.TooLate, len(stored.TooLate), func(line int) string { return fmt.Sprint("line ", line) }))
+	return stored, err
+}
+
+func (p *batchPay) waitToCancel(ctx context.Context, until time.Time) error {
+	wait := time.Until(until)
+	if wait <= 0 {
+		return nil
+	}
+	p.tell("Waiting %s before the unpaid rows are cancelled, since a request from before the recovery may still reach the provider.\n",
+		max(wait.Round(time.Second), time.Second))
+	if !lease.Sleep(ctx, wait) {
+		return fmt.Errorf("stopped waiting, so nothing was done: %w", ctx.Err())
+	}
+	return nil
+}
+
+// agree gets each confirmation that the preview needs.
 func (p *batchPay) agree(ctx context.Context, preview payment.BatchPreview) (payment.BatchConfirmation, error) {
 	confirmed := preview.Confirmation()
 	confirmed.Twins, confirmed.LookAlikes = p.twins, p.lookAlikes
-	told, err := readResult(p.result)
-	if err != nil {
+	confirmed.NeverGiven = p.neverGiven && preview.AfterRestore
+	confirmed.AfterRestore = p.afterRestore && preview.NeedsAfterRestore()
+	if told := preview.Result; told != nil {
+		p.tell("Rows that %s reports as failed or cancelled, and that will stay unpaid: %d, for %s.\n",
+			p.result, told.Unpaid.Count, told.Unpaid.Total)
+	}
+	if err := p.unconfirmed(preview); err != nil {
 		return confirmed, err
 	}
-	confirmed.NeverGiven = p.neverGiven && preview.MayBeNew()
-	confirmed.AfterRestore = preview.AfterRestore && !confirmed.NeverGiven
-	if err := p.unconfirmed(preview, told); err != nil {
-		return confirmed, err
-	}
-	var unpaid []string
-	if confirmed.AfterRestore && told != nil {
-		unpaid = told.Unpaid
-		p.tell("Rows that %s reports as failed or cancelled, and that will stay unpaid: %d.\n", p.result, len(unpaid))
+	if confirmed.AfterRestore {
+		p.tell("No result file shows how every row ended. Each row that no provider has paid will be paid now, " +
+			"even if it failed before the restore and was paid another way.\n")
 	}
 	question := fmt.Sprintf("Pay them as batch %s?", p.name)
 	if preview.Stored != nil {
-		p.tell("This batch is already stored, and no row of it will be paid twice.\n")
+		p.tell("This batch is already stored, and no row that it has paid will be paid again.\n")
 		question = "Go on with it?"
 	}
-	if err := p.confirm(ctx, p.yes, question); err != nil {
-		return confirmed, err
-	}
-	for _, id := range unpaid {
-		if _, err := p.gateway.Cancel(ctx, id); payment.CodeOf(err) == payment.TooLate {
-			p.tell("%s was reported as not paid, but the provider may have it. Check that its payee was not paid another way.\n", inert(id))
-		} else if err != nil {
-			return confirmed, fmt.Errorf("the batch was not given to the gateway, since %s could not be cancelled: %w", inert(id), err)
-		}
-	}
-	return confirmed, nil
+	return confirmed, p.confirm(ctx, p.yes, question)
 }
 
-func (p *batchPay) unconfirmed(preview payment.BatchPreview, told *batch.Told) error {
+func (p *batchPay) unconfirmed(preview payment.BatchPreview) error {
 	var needs []string
 	if preview.TwinCount > 0 && !p.twins {
 		needs = append(needs, "The file has twins. If each is owed, pass --allow-twins.")
@@ -144,18 +168,18 @@ func (p *batchPay) unconfirmed(preview payment.BatchPreview, told *batch.Told) e
 	if len(preview.LookAlikes) > 0 && !p.lookAlikes {
 		needs = append(needs, "The file resembles a recent batch. If those payments are owed again, pass --allow-look-alike.")
 	}
+	const withNone = "With none, cancel the id of each row that failed and is no longer owed, and pass --after-restore."
 	switch {
-	case told != nil && preview.Stored == nil && !preview.Recovering && (p.neverGiven || !preview.AfterRestore):
-		needs = append(needs, p.result+" shows that this batch has run, but the gateway does not know it, so it could be paid twice. "+
-			"If that run was on another gateway, such as a sandbox, move the file away.")
-	case preview.MayBeNew() && p.neverGiven:
-	case preview.MayBeNew() && !p.afterRestore && told == nil:
-		needs = append(needs, "The database was restored, and may have forgotten paying this batch. If it was never given before, pass --never-given. "+
-			"If it was, name that run's result file with --result, or cancel its failed rows and pass --after-restore.")
-	case preview.AfterRestore && !p.afterRestore && (told == nil || !told.Complete || told.Rows != preview.Count):
-		needs = append(needs, "The database was restored. A row that failed in a run which it has forgotten could be paid now, and so twice "+
-			"if you have paid it another way. Name that run's complete result file with --result. If there was no such run, "+
-			"or you have cancelled its failed rows, pass --after-restore.")
+	case !preview.NeedsAfterRestore(), p.afterRestore, preview.MayBeNew() && p.neverGiven:
+	case preview.MayBeNew():
+		needs = append(needs, "The database was restored, and may have forgotten paying this batch. If it was never given before, "+
+			"pass --never-given. If it was, name that run's result file with --result.", withNone)
+	case preview.Result != nil:
+		needs = append(needs, fmt.Sprintf("%s was written before its run ended (rows still pending: %d), and those rows may have "+
+			"failed since. Name a complete result file with --result.", p.result, preview.Result.Pending.Count), withNone)
+	default:
+		needs = append(needs, "The database was restored. A row that failed in a run which it has forgotten could be paid now, "+
+			"and so twice if you have paid it another way. Name that run's result file with --result.", withNone)
 	}
 	if len(needs) == 0 {
 		return nil

@@ -13,25 +13,24 @@ import (
 	"github.com/pixonce/pixonce/internal/batch"
 )
 
-// readResult gives nil if there is no such file.
-func readResult(path string) (*batch.Told, error) {
-	data, err := os.ReadFile(path)
+// readResult gives a result file and its rows, or nil if there is no such file.
+func readResult(path string) (data []byte, told []batch.ToldRow, err error) {
+	data, err = os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	told, err := batch.ReadResult(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s is in the way: %w; name another with --result", path, err)
+	if told, err = batch.ReadResult(data); err != nil {
+		return nil, nil, fmt.Errorf("%s is in the way (%w); mend it, or name another with --result", path, err)
 	}
-	return &told, nil
+	return data, told, nil
 }
 
 // saveResult replaces only an earlier result that the new one bears out. After a restore, the old
 // file may be the only record of which rows had failed.
 func saveResult(ctx context.Context, gateway *client.Client, name, path string) error {
-	before, err := readResult(path)
+	_, before, err := readResult(path)
 	if err != nil {
 		return err
 	}
@@ -43,11 +42,11 @@ func saveResult(ctx context.Context, gateway *client.Client, name, path string) 
 	if err != nil {
 		return fmt.Errorf("the gateway's answer was not saved: %w", err)
 	}
-	slices.Sort(now.Unpaid)
-	if before != nil && slices.ContainsFunc(before.Unpaid, func(id string) bool {
-		_, still := slices.BinarySearch(now.Unpaid, id)
-		return !still
-	}) {
+	stillUnpaid := map[string]bool{}
+	for _, row := range now {
+		stillUnpaid[row.ExternalID] = row.Unpaid()
+	}
+	if slices.ContainsFunc(before, func(row batch.ToldRow) bool { return row.Unpaid() && !stillUnpaid[row.ExternalID] }) {
 		return fmt.Errorf("%s has unpaid rows that the new result does not, so it was kept; name another file with --result", path)
 	}
 	return replaceFile(path, data)

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"compress/flate"
 	"errors"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
@@ -32,82 +32,123 @@ func (c *console) showBatches(v *visit, refused error) error {
 }
 
 func (c *console) previewBatch(v *visit) error {
-	upload, _, err := v.FormFile("file")
-	if err != nil {
-		return c.showBatches(v, errNoFile)
-	}
-	defer upload.Close()
-	file, err := io.ReadAll(upload)
+	files, err := v.batchFiles()
 	if err != nil {
 		return err
+	} else if files.Payouts == nil {
+		return c.showBatches(v, errNoFile)
 	}
-	return c.showPreview(v, file, nil)
+	return c.showPreview(v, files, nil)
 }
 
-// showPreview puts the file itself, sealed, into the form that confirms it. So a preview stores
+// batchFiles gives each file as it was just chosen, or else as the last preview sealed it.
+func (v *visit) batchFiles() (files batch.Files, err error) {
+	if files.Payouts, err = v.file("file", "sealed", payoutfile.MaxBytes); err != nil {
+		return files, err
+	}
+	files.Result, err = v.file("result", "sealedResult", batch.MaxResultBytes)
+	return files, err
+}
+
+// file gives nil if the form has neither field.
+func (v *visit) file(chosen, sealed string, limit int64) ([]byte, error) {
+	if upload, _, err := v.FormFile(chosen); err == nil {
+		defer upload.Close()
+		return io.ReadAll(upload)
+	} else if v.field(sealed) == "" {
+		return nil, nil
+	}
+	packed, err := v.token.unseal(sealedFile, v.field(sealed))
+	if err != nil {
+		return nil, errUnreadable
+	}
+	file, err := io.ReadAll(io.LimitReader(flate.NewReader(strings.NewReader(packed)), limit+1))
+	if err != nil {
+		return nil, errUnreadable
+	}
+	return file, nil
+}
+
+func (v *visit) sealFile(file []byte) string {
+	var packed strings.Builder
+	packer, _ := flate.NewWriter(&packed, flate.BestSpeed) // nothing here can fail: it writes to memory
+	_, _ = packer.Write(file)
+	_ = packer.Close()
+	return v.token.seal(sealedFile, packed.String())
+}
+
+// showPreview puts the files themselves, sealed, into the form that confirms them. So a preview stores
 // nothing, and any node can take the confirmation.
-func (c *console) showPreview(v *visit, file []byte, refused error) error {
-	preview, err := c.Batches.Preview(v.Context(), v.field("name"), bytes.NewReader(file))
+func (c *console) showPreview(v *visit, files batch.Files, refused error) error {
+	preview, err := c.Batches.PreviewFiles(v.Context(), v.field("name"), files.Source)
 	if err != nil {
 		return c.showBatches(v, err)
 	}
 	for i := range preview.Rows {
 		maskRow(&preview.Rows[i])
 	}
-	var sealed string
-	if preview.ErrorCount == 0 {
-		var packed strings.Builder
-		packer, _ := flate.NewWriter(&packed, flate.BestSpeed) // nothing here can fail: it writes to memory
-		_, _ = packer.Write(file)
-		_ = packer.Close()
-		sealed = v.token.seal(sealedFile, packed.String())
-	}
-	return c.render(v, page{name: "preview", section: "batches", title: v.say("batch.preview"), refused: refused, address: Root + "/batches", data: struct {
+	shown := struct {
 		payment.BatchPreview
-		Sealed string
-	}{preview, sealed}})
+		Sealed, SealedResult string
+	}{BatchPreview: preview}
+	if preview.ErrorCount == 0 {
+		shown.Sealed = v.sealFile(files.Payouts)
+	}
+	if preview.Result != nil {
+		shown.SealedResult = v.sealFile(files.Result)
+	}
+	return c.render(v, page{name: "preview", section: "batches", title: v.say("batch.preview"), refused: refused,
+		address: Root + "/batches", data: shown})
 }
 
 func (c *console) payBatch(v *visit) error {
-	packed, err := v.token.unseal(sealedFile, v.field("sealed"))
+	files, err := v.batchFiles()
 	count, countErr := strconv.ParseInt(v.field("count"), 10, 64)
 	total, totalErr := strconv.ParseInt(v.field("total"), 10, 64)
-	if errors.Join(err, countErr, totalErr) != nil {
+	if errors.Join(err, countErr, totalErr) != nil || files.Payouts == nil {
 		return errUnreadable
 	}
-	file, err := io.ReadAll(io.LimitReader(flate.NewReader(strings.NewReader(packed)), payoutfile.MaxBytes+1))
-	if err != nil {
-		return errUnreadable
-	}
-	batch, replayed, err := c.Batches.Pay(v.Context(), v.field("name"), bytes.NewReader(file), payment.BatchConfirmation{
-		Count: count, Total: pix.Amount(total), Digest: v.field("digest"),
+	stored, replayed, err := c.Batches.PayFiles(v.Context(), v.field("name"), files.Source, payment.BatchConfirmation{
+		Count: count, Total: pix.Amount(total), Digest: v.field("digest"), ResultDigest: v.field("resultDigest"),
 		Twins: v.field("twins") != "", LookAlikes: v.field("lookAlikes") != "",
 		AfterRestore: v.field("afterRestore") == "on", NeverGiven: v.field("afterRestore") == "neverGiven",
 	}, v.who.String())
 	switch code := payment.CodeOf(err); {
 	case code == payment.Conflict || code == payment.InvalidRequest:
 		// A new preview says what is wrong now, line by line.
-		return c.showPreview(v, file, refusal{refusedWith[code], "batch.unconfirmed"})
+		return c.showPreview(v, files, refusal{refusedWith[code], "batch.unconfirmed"})
+	case code == payment.Unavailable && files.Result != nil:
+		// A new preview says how long to wait, and keeps both files for the next try.
+		return c.showPreview(v, files, refusal{http.StatusServiceUnavailable, "batch.not_yet"})
 	case err != nil:
 		return err
+	case len(stored.TooLate) > 0:
+		return c.showBatch(v, stored) // a redirect would lose those lines
 	case replayed:
-		return v.done(batchPath(batch.Name), "done.replayed")
+		return v.done(batchPath(stored.Name), "done.replayed")
 	default:
-		return v.done(batchPath(batch.Name), "done.stored")
+		return v.done(batchPath(stored.Name), "done.stored")
 	}
 }
 
 func (c *console) batch(v *visit) error {
-	batch, err := c.Batches.Get(v.Context(), v.PathValue("name"))
+	stored, err := c.Batches.Get(v.Context(), v.PathValue("name"))
 	if err != nil {
 		return err
 	}
-	return c.render(v, page{name: "batch", section: "batches", title: v.say("field.batch") + " " + batch.Name, data: batch})
+	return c.showBatch(v, stored)
+}
+
+func (c *console) showBatch(v *visit, stored payment.Batch) error {
+	return c.render(v, page{name: "batch", section: "batches", title: v.say("field.batch") + " " + stored.Name,
+		address: batchPath(stored.Name), data: stored})
 }
 
 // progress says how a batch stands. One that has ended looks well only if every row was paid.
 func (l language) progress(b payment.Batch) badge {
 	switch unpaid := b.Count - b.Succeeded.Count; {
+	case b.State == payment.BatchRunning && b.Waiting != "":
+		return badge{l.say("batch.stalled"), warn}
 	case b.State == payment.BatchRunning:
 		return badge{l.term("batch_state", b.State), busy}
 	case b.State == payment.BatchHeld:

@@ -122,7 +122,11 @@ func TestBatchAfterARestoreLeavesItsFailedRowsUnpaid(t *testing.T) {
 		t.Fatal(err)
 	}
 	g.batch("pay", "maio.csv", "--name", "maio", "--yes").exits(1, "nothing was done", "--after-restore")
-	g.batch("pay", "maio.csv", "--name", "maio", "--yes", "--result", "kept.csv").exits(1, "will stay unpaid: 1", "Cancelled", "done")
+	g.batch("pay", "maio.csv", "--name", "maio", "--yes").exits(1, "line 3: withdrawal by-hand pays the same")
+	g.batch("pay", "maio.csv", "--name", "junho", "--yes", "--result", "kept.csv").exits(2, "kept.csv", "of another batch")
+	g.run("recover").exits(0) // starts the wait for late requests again, however slow the steps above were
+	g.batch("pay", "maio.csv", "--name", "maio", "--yes", "--result", "kept.csv").
+		exits(1, "will stay unpaid: 1, for R$ 2,00", "before the unpaid rows are cancelled", "Cancelled", "done")
 	g.run("resume", "--yes").exits(0)
 	g.await("by-hand", payment.Succeeded)
 	b.paidEachOnce(t, 2)
@@ -138,6 +142,24 @@ func TestBatchAfterARestoreLeavesItsFailedRowsUnpaid(t *testing.T) {
 			t.Errorf("the metrics hold %s", private)
 		}
 	}
+}
+
+func TestBatchPaySaysThatItWaitsForAResume(t *testing.T) {
+	t.Parallel()
+	b := startBank(t, "efi")
+	g := startGateway(t, "", b)
+	writeFile(t, g.path("maio.csv"), "Chave Pix;Valor\na@example.com;1,00\n")
+	g.run("recover").exits(0)
+	followed := make(chan result, 1)
+	go func() {
+		defer close(followed)
+		followed <- g.batch("pay", "maio.csv", "--name", "maio", "--yes", "--after-restore")
+	}()
+	eventually(t, "the batch's row", func() bool { return len(listAll[payment.Operation](g, "/v1/operations")) == 1 })
+	b.paidEachOnce(t, 0)
+	g.run("resume", "--yes").exits(0)
+	(<-followed).exits(0, "even if it failed before the restore", "Waiting: the gateway is in recovery")
+	b.paidEachOnce(t, 1)
 }
 
 func (g *gateway) metrics() string {
