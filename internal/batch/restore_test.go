@@ -305,8 +305,9 @@ func TestABatchThatAllHaveForgottenIsNotPaidAgainAfterResume(t *testing.T) {
 }
 
 func TestABatchThatWasNeverGivenIsSentOnlyOnceRecoveryHasEnded(t *testing.T) {
-	forgetful := books.New(books.Options{Traits: books.Traits{KeyMemory: time.Microsecond}})
-	w, file := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), direct.New(forgetful, direct.Options{}), core.Recover{}), sellers(1)
+	// The rewind is older than the provider's memory, so a row that might have been given before would go to review.
+	forgetful := direct.New(books.New(books.Options{Traits: books.Traits{KeyMemory: time.Hour}}), direct.Options{})
+	w, file := openWorld(t, filepath.Join(t.TempDir(), "pixonce.db"), forgetful, core.Recover{AsOf: now().Add(-2 * time.Hour)}), sellers(1)
 	confirmed := w.preview("junho", file).Confirmation()
 	confirmed.NeverGiven = true
 	refused(t, payment.Conflict, "restored")(w.try("junho", file, confirmed))
