@@ -79,7 +79,7 @@ func TestFinanceGivesABatchAgainWithItsResultFile(t *testing.T) {
 	b.sees("Rows that will stay unpaid: 1, for R$ 2,00")
 	b.do(chromedp.Click(chromedp.CSS("[name=afterRestore]")))
 	b.press("#pay")
-	b.sees("The batch is stored", "the gateway is in recovery")
+	b.sees("The batch is stored", "The gateway is in recovery, and sends nothing")
 
 	epoch := must(r.engine.Store().Gateway(t.Context())).Epoch
 	check(r.engine.Do(t.Context(), &core.Resume{Epoch: epoch, Checks: []payment.ProviderCheck{{Provider: "main"}}}))
