@@ -98,7 +98,7 @@ func (p *batchPay) give(ctx context.Context, file []byte) (stored payment.Batch,
 	}
 	preview, err := p.gateway.PreviewBatchWithResult(ctx, p.name, file, result)
 	if refusal, ok := errors.AsType[*payment.Error](err); ok && slices.Contains(refusal.Fields, "result") {
-		return stored, fmt.Errorf("nothing was done, because of %s: %w", p.result, err)
+		return stored, fmt.Errorf("nothing was done, because of %s: %s", p.result, inert(refusal.Message))
 	} else if err != nil {
 		return stored, err
 	}

@@ -22,7 +22,8 @@ func readResult(path string) (data []byte, told []batch.ToldRow, err error) {
 		return nil, nil, err
 	}
 	if told, err = batch.ReadResult(data); err != nil {
-		return nil, nil, fmt.Errorf("%s is in the way (%w); mend it, or name another with --result", path, err)
+		// Not wrapped: with its code it would exit as a mistake in the command line.
+		return nil, nil, fmt.Errorf("%s is in the way (%s); mend it, or name another with --result", path, err.Error())
 	}
 	return data, told, nil
 }

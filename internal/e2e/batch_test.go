@@ -123,7 +123,7 @@ func TestBatchAfterARestoreLeavesItsFailedRowsUnpaid(t *testing.T) {
 	}
 	g.batch("pay", "maio.csv", "--name", "maio", "--yes").exits(1, "nothing was done", "--after-restore")
 	g.batch("pay", "maio.csv", "--name", "maio", "--yes").exits(1, "line 3: withdrawal by-hand pays the same")
-	g.batch("pay", "maio.csv", "--name", "junho", "--yes", "--result", "kept.csv").exits(2, "kept.csv", "of another batch")
+	g.batch("pay", "maio.csv", "--name", "junho", "--yes", "--result", "kept.csv").exits(1, "kept.csv", "of another batch")
 	g.run("recover").exits(0) // starts the wait for late requests again, however slow the steps above were
 	g.batch("pay", "maio.csv", "--name", "maio", "--yes", "--result", "kept.csv").
 		exits(1, "will stay unpaid: 1, for R$ 2,00", "before the unpaid rows are cancelled", "Cancelled", "done")
