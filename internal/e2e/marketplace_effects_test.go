@@ -93,3 +93,23 @@ func TestMarketplaceReleasesAHoldWhoseEventIDCameUnderAnotherType(t *testing.T) 
 	m.audit()
 	m.expectBalances("ana: R$ 40,00 available, R$ 0,00 held")
 }
+
+func TestMarketplaceDebitsSupportsRefundOnceAcrossARestore(t *testing.T) {
+	t.Parallel()
+	m := startMarketplace(t, "efi")
+	m.sell("sale", "ana", "100")
+	m.gateway.run("backup", "backup.db").exits(0)
+	m.refundAsSupport("ticket-1", m.rows(`SELECT ref, end_to_end_id FROM orders`)["sale"], "30")
+	m.catchUp()
+	m.gateway.kill()
+
+	// The marketplace never asked for the refund, so nobody repeats it.
+	m.gateway.run("restore", "backup.db").exits(0)
+	m.gateway.start()
+	m.do("replay")
+	m.gateway.run("reconcile")
+	m.gateway.run("resume", "--yes").exits(0)
+	m.assignReturns()
+	m.audit()
+	m.expectBalances("ana: R$ 70,00 available, R$ 0,00 held")
+}
