@@ -16,12 +16,13 @@ func drillCommand(a *app) *cobra.Command {
 	var options drill.Options
 	command := &cobra.Command{
 		Use:   "drill",
-		Short: "Run the gateway under faults and kills, and audit the money",
+		Short: "Run the gateway under faults, kills and a rewind, and audit the money",
 		Long: `Run real gateway processes on a scratch database against a hostile sandbox, kill them at random,
-and audit the result by the sandbox's own books. For contrast, a naive client that makes a new key on
-each retry meets the same faults. It reads no config, and touches no real provider or existing data.
+put an older snapshot of the database back without telling them, and audit the result by the sandbox's
+own books. For contrast, a naive client that makes a new key on each retry meets the same faults. It
+reads no config, and touches no real provider or existing data.
 
-It exits 1 if the gateway paid twice, lost or credited twice.`,
+It exits 1 if the gateway paid twice, lost or credited twice, missed the rewind or would not resume.`,
 		Example: `  pixonce drill
   pixonce drill --duration 2m --database postgres://localhost/test`,
 		Args: cobra.NoArgs,
@@ -50,7 +51,7 @@ func (a *app) drill(command *cobra.Command, options drill.Options) (err error) {
 	if options.Binary, err = os.Executable(); err != nil {
 		return err
 	}
-	a.tell("Paying through faults and kill -9 for %s, with seed %d.\n", options.Duration, options.Seed)
+	a.tell("Paying through faults, kill -9 and a rewind for %s, with seed %d.\n", options.Duration, options.Seed)
 	const steps = 100
 	bar := a.progressBar("Drilling", steps)
 	// The last step is the audit.
@@ -91,7 +92,7 @@ func drillText(r drill.Report) string {
 		fmt.Sprintf("Paid twice\t%s\t%s", harm(g.PaidTwice), harm(n.PaidTwice)),
 		fmt.Sprintf("Lost\t%s\t-", harm(g.Lost)),
 		fmt.Sprintf("Credited twice\t%s\t-", harm(g.CreditedTwice)),
-	}) + "\n"
+	}) + "\n" + rewindText(r.Rewind) + "\n"
 	for _, violation := range r.Violations {
 		text += "An invariant is broken: " + violation + "\n"
 	}
@@ -99,4 +100,16 @@ func drillText(r drill.Report) string {
 		return text + "pixonce FAILED the drill. Please report it, with this output."
 	}
 	return text + fmt.Sprintf("pixonce moved every centavo once. Making a new key on each retry cost the naive client %s.", n.PaidTwice.Amount)
+}
+
+func rewindText(r drill.Rewind) string {
+	text := fmt.Sprintf("The database was put back to a snapshot, unannounced, and forgot %d operations.\n", r.Forgotten)
+	if r.NoticedBy == "" {
+		return text + "pixonce did NOT notice.\n"
+	}
+	text += fmt.Sprintf("pixonce noticed, and stopped paying: %s (%s).\n", r.NoticedBy.Message(), r.NoticedBy)
+	if r.Refusal != "" {
+		return text + "It would NOT resume: " + r.Refusal + "\n"
+	}
+	return text + "The backend repeated its requests, and pixonce resumed.\n"
 }

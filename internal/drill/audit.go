@@ -12,7 +12,8 @@ import (
 
 // Report is what a drill found.
 type Report struct {
-	// OK is false if the gateway paid twice, lost, credited twice or broke an invariant.
+	// OK is false if the gateway paid twice, lost, credited twice or broke an invariant, or if it missed
+	// the rewind or would not resume.
 	OK   bool   `json:"ok"`
 	Seed uint64 `json:"seed"`
 	// Database is "sqlite" or "postgres".
@@ -20,6 +21,7 @@ type Report struct {
 	Nodes    int     `json:"nodes"`
 	Gateway  Outcome `json:"gateway"`
 	Naive    Outcome `json:"naive"`
+	Rewind   Rewind  `json:"rewind"`
 	// Violations are those that `pixonce verify` found afterwards.
 	Violations []string `json:"violations"`
 }
@@ -60,10 +62,12 @@ type evidence struct {
 
 func (out *Outcome) judge(o *order, e evidence) {
 	paid := o.amount * pix.Amount(e.payments)
-	lost := o.vanished || !o.status.Final() || e.stored != o.status || o.status == payment.Succeeded && e.payments == 0
+	// The backend cancels a failure that the rewind wiped out.
+	agreed := e.stored == o.status || released(e.stored) && released(o.status)
+	lost := o.vanished || !o.status.Final() || !agreed || o.status == payment.Succeeded && e.payments == 0
 	if o.withdraws() {
 		out.Withdrawals++
-		if released := o.status == payment.Failed || o.status == payment.Cancelled; released {
+		if released(o.status) {
 			e.payments++ // a business pays again what it is told has failed
 		}
 		out.countPayments(o, e.payments)
@@ -100,7 +104,7 @@ func (b *bank) payments() map[string]int {
 
 func (d *drill) audit(ctx context.Context, s *scratch) (Report, error) {
 	report := Report{
-		Seed: d.Seed, Database: "sqlite", Nodes: len(d.gateway.nodes), Violations: []string{},
+		Seed: d.Seed, Database: "sqlite", Nodes: len(d.gateway.nodes), Rewind: d.rewind, Violations: []string{},
 		Gateway: Outcome{Faults: d.bank.Injected(), Kills: d.gateway.kills}, Naive: Outcome{Faults: d.naive.bank.Injected()},
 	}
 	if s.schema != "" {
@@ -112,13 +116,13 @@ func (d *drill) audit(ctx context.Context, s *scratch) (Report, error) {
 	if err := d.bank.Flush(flushing); err != nil {
 		return report, fmt.Errorf("the gateway did not take the last webhooks: %w", err)
 	}
-	announced, err := d.announced(ctx)
+	err := d.consumer.read(ctx, d.gateway)
 	if err != nil {
-		return report, fmt.Errorf("reading the events: %w", err)
+		return report, err
 	}
 	payments, naivePayments := d.bank.payments(), d.naive.bank.payments()
 	for _, o := range d.orders {
-		e := evidence{payments: payments[o.party] + payments[o.id], announced: announced[o.party]}
+		e := evidence{payments: payments[o.party] + payments[o.id], announced: d.consumer.balances[o.party]}
 		if e.stored, e.balance, err = d.stored(ctx, o); err != nil {
 			return report, fmt.Errorf("reading an operation back: %w", err)
 		}
@@ -136,9 +140,13 @@ func (d *drill) audit(ctx context.Context, s *scratch) (Report, error) {
 	for _, violation := range verdict.Violations {
 		report.Violations = append(report.Violations, violation.Message)
 	}
-	g := report.Gateway
-	report.OK = g.PaidTwice.Count+g.Lost.Count+g.CreditedTwice.Count+len(report.Violations) == 0
+	report.OK = report.passes()
 	return report, nil
+}
+
+func (r *Report) passes() bool {
+	harms := r.Gateway.PaidTwice.Count + r.Gateway.Lost.Count + r.Gateway.CreditedTwice.Count
+	return harms == 0 && len(r.Violations) == 0 && r.Rewind.NoticedBy != "" && r.Rewind.Refusal == ""
 }
 
 func (d *drill) stored(ctx context.Context, o *order) (payment.Status, pix.Amount, error) {
@@ -150,22 +158,4 @@ func (d *drill) stored(ctx context.Context, o *order) (payment.Status, pix.Amoun
 	}
 	wallet, err := d.gateway.any().Wallet(ctx, o.party)
 	return op.Status, wallet.Available + wallet.Held, err
-}
-
-// announced adds up what the events credit to each wallet, as a consumer does: once for each event id.
-func (d *drill) announced(ctx context.Context) (map[string]pix.Amount, error) {
-	credits, seen := map[string]pix.Amount{}, map[string]bool{}
-	for paging := (payment.Paging{Limit: payment.MaxPageSize}); ; {
-		page, err := d.gateway.any().Events(ctx, paging, 0)
-		if err != nil || len(page.Data) == 0 {
-			return credits, err
-		}
-		for _, event := range page.Data {
-			if event.Type == payment.DepositSucceeded && !seen[event.ID] {
-				credits[event.Movement.Wallet] += event.Movement.Amount
-			}
-			seen[event.ID] = true
-		}
-		paging.After = page.Next
-	}
 }

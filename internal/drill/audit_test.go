@@ -21,6 +21,8 @@ func TestTheAuditSeesEachKindOfHarm(t *testing.T) {
 	}{
 		{"paid once", withdrawal(paid), evidence{payments: 1, stored: paid}, none, none, none},
 		{"failed, and not paid", withdrawal(failed), evidence{stored: failed}, none, none, none},
+		{"failed, and cancelled after the rewind", withdrawal(failed), evidence{stored: payment.Cancelled}, none, none, none},
+		{"succeeded, and cancelled after the rewind", withdrawal(paid), evidence{payments: 1, stored: payment.Cancelled}, none, once, none},
 		{"paid three times", withdrawal(paid), evidence{payments: 3, stored: paid}, Harm{2, 200}, none, none},
 		{"failed, and paid", withdrawal(failed), evidence{payments: 1, stored: failed}, once, none, none},
 		{"succeeded, and not paid", withdrawal(paid), evidence{stored: paid}, none, once, none},
@@ -36,6 +38,18 @@ func TestTheAuditSeesEachKindOfHarm(t *testing.T) {
 		var got Outcome
 		if got.judge(&test.order, test.evidence); got.PaidTwice != test.paidTwice || got.Lost != test.lost || got.CreditedTwice != test.creditedTwice {
 			t.Errorf("%s: got %+v", test.name, got)
+		}
+	}
+}
+
+func TestADrillPassesOnlyIfItsRewindWasNoticedAndEnded(t *testing.T) {
+	for rewind, want := range map[Rewind]bool{
+		{Forgotten: 3, NoticedBy: payment.RecoveryCursorLost}: true,
+		{Forgotten: 3}: false,
+		{Forgotten: 3, NoticedBy: payment.RecoveryCursorLost, Refusal: "the balance is short"}: false,
+	} {
+		if report := (Report{Rewind: rewind}); report.passes() != want {
+			t.Errorf("with %+v, passing is %v", rewind, !want)
 		}
 	}
 }

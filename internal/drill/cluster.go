@@ -105,6 +105,7 @@ func (c *cluster) run(ctx context.Context, into any, args ...string) error {
 	case json.Unmarshal(output.Bytes(), &failed) != nil:
 		return fmt.Errorf("pixonce %s gave no result: %w", args[0], err)
 	case failed.Error != "":
+		_ = json.Unmarshal(output.Bytes(), into) // A refused resume still lists its objections.
 		return fmt.Errorf("pixonce %s: %s", args[0], failed.Error)
 	}
 	return json.Unmarshal(output.Bytes(), into)
@@ -152,10 +153,21 @@ func (c *cluster) stop() {
 	}
 }
 
-// harass kills a node and starts it again, over and over. The first kill comes soon, so the
-// shortest drill has one.
+// whileDown kills every node, does some work, and starts them again.
+func (c *cluster) whileDown(ctx context.Context, work func(context.Context) error) error {
+	c.stop()
+	c.kills += len(c.nodes)
+	err := work(ctx)
+	for i := 0; i < len(c.nodes) && err == nil; i++ {
+		err = c.start(ctx, &c.nodes[i])
+	}
+	return err
+}
+
+// harass kills a node and starts it again, over and over.
 func (c *cluster) harass(ctx context.Context, until <-chan struct{}, random *rand.Rand) error {
-	for truce := MinDuration / 2; ; truce = time.Duration(random.Int64N(int64(longestTruce))) {
+	for {
+		truce := time.Duration(random.Int64N(int64(longestTruce)))
 		select {
 		case <-until:
 			return nil

@@ -1,8 +1,10 @@
 // Package drill shows the guarantee on real processes: it runs the gateway on a scratch database
-// against a hostile sandbox, kills it at random, and then audits it by the sandbox's own books.
+// against a hostile sandbox, kills it at random, rewinds its database once, and then audits it by the
+// sandbox's own books.
 package drill
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +32,8 @@ const (
 	patience = 2 * time.Minute
 	// retryPause spaces out tries at a gateway that is down.
 	retryPause = 50 * time.Millisecond
+	// longestLoss limits the stretch of trade that the rewind wipes out.
+	longestLoss = 3 * time.Second
 )
 
 // Options configure a drill.
@@ -81,7 +85,13 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 		return report, err
 	}
 
-	d := &drill{Options: options, bank: banks[0], gateway: gateway, naive: careless}
+	d := &drill{
+		Options: options, bank: banks[0], gateway: gateway, naive: careless, consumer: newConsumer(),
+		backend: newCrew(ctx), naiveCallers: newCrew(ctx),
+		kills: rand.New(rand.NewPCG(options.Seed, 1)), amounts: rand.New(rand.NewPCG(options.Seed, 2)),
+	}
+	defer d.backend.stop()
+	defer d.naiveCallers.stop()
 	if err := d.strike(ctx); err != nil {
 		return report, err
 	}
@@ -91,45 +101,96 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 // drill is one run.
 type drill struct {
 	Options
-	bank    *bank
-	gateway *cluster
-	naive   *naive
-	orders  []*order
+	bank     *bank
+	gateway  *cluster
+	naive    *naive
+	consumer *consumer
+
+	backend, naiveCallers *crew
+	kills, amounts        *rand.Rand
+
+	orders []*order
+	// traded is how much of the duration has passed.
+	traded time.Duration
+	rewind Rewind
 }
 
-// strike makes operations under faults and kills. It then stops those, and waits for the operations to end.
+// strike trades under faults and kills: before the snapshot, between it and the rewind, and in recovery. It
+// then stops the faults, resumes, and waits for the operations to end.
 func (d *drill) strike(ctx context.Context) error {
-	whole := ctx // which the nodes live for
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	faulty, calm := context.WithTimeout(ctx, d.Duration)
-	defer calm()
-	working, giveUp := context.WithTimeout(ctx, d.Duration+patience)
-	defer giveUp()
-
-	var killer, callers sync.WaitGroup
-	killer.Go(func() {
-		if err := d.gateway.harass(whole, faulty.Done(), rand.New(rand.NewPCG(d.Seed, 1))); err != nil {
-			abort(err)
-		}
-	})
-	amounts := rand.New(rand.NewPCG(d.Seed, 2))
-	for began := time.Now(); faulty.Err() == nil; lease.Sleep(faulty, pace) {
-		o := newOrder(len(d.orders), amounts)
-		d.orders = append(d.orders, o)
-		callers.Go(func() { d.carry(working, o) })
-		if o.withdraws() {
-			callers.Go(func() { d.naive.pay(working, o) })
-		}
-		if d.Progress != nil {
-			d.Progress(min(time.Since(began).Seconds()/d.Duration.Seconds(), 1))
-		}
+	span := min(d.Duration/6, longestLoss)
+	if err := d.trade(ctx, d.Duration-2*span); err != nil {
+		return err
 	}
+	affected, err := d.loseHistory(ctx, span)
+	if err != nil {
+		return err
+	}
+	caughtUp := d.catchUp(affected)
+	if err := d.trade(ctx, span); err != nil {
+		return err
+	}
+
 	d.bank.Heal()
 	d.naive.bank.Heal()
-	killer.Wait()
-	callers.Wait()
-	return context.Cause(ctx)
+	working, giveUp := context.WithTimeout(ctx, patience)
+	defer giveUp()
+	context.AfterFunc(working, d.backend.cancel)
+	context.AfterFunc(working, d.naiveCallers.cancel)
+	caughtUp.Wait()
+	d.resume(working)
+	d.backend.Wait()
+	d.naiveCallers.Wait()
+	return ctx.Err()
+}
+
+// trade makes operations, and kills nodes, for a span. Every node is up when it returns.
+func (d *drill) trade(ctx context.Context, span time.Duration) error {
+	trading, stop := context.WithTimeout(ctx, span)
+	defer stop()
+	harassed := make(chan error, 1)
+	go func() {
+		harassed <- d.gateway.harass(ctx, trading.Done(), d.kills)
+		stop()
+	}()
+	for began := time.Now(); trading.Err() == nil; lease.Sleep(trading, pace) {
+		o := newOrder(len(d.orders), d.amounts)
+		d.orders = append(d.orders, o)
+		d.carry(o)
+		if o.withdraws() {
+			d.naiveCallers.start(func(ctx context.Context) { d.naive.pay(ctx, o) })
+		}
+		if d.Progress != nil {
+			d.Progress(min((d.traded+time.Since(began)).Seconds()/d.Duration.Seconds(), 1))
+		}
+	}
+	d.traded += span
+	return cmp.Or(<-harassed, ctx.Err())
+}
+
+// crew is goroutines that can be stopped together.
+type crew struct {
+	sync.WaitGroup
+	parent, ctx context.Context
+	cancel      context.CancelFunc
+}
+
+func newCrew(parent context.Context) *crew {
+	c := &crew{parent: parent}
+	c.ctx, c.cancel = context.WithCancel(parent)
+	return c
+}
+
+func (c *crew) start(work func(context.Context)) {
+	ctx := c.ctx
+	c.Go(func() { work(ctx) })
+}
+
+// stop ends the work that is under way. More can be started afterwards.
+func (c *crew) stop() {
+	c.cancel()
+	c.Wait()
+	c.ctx, c.cancel = context.WithCancel(c.parent)
 }
 
 // bank is a sandbox on loopback.

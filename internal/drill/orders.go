@@ -26,8 +26,10 @@ type order struct {
 
 	// accepted is set once the gateway has answered for it, and vanished if it later denied having it.
 	accepted, vanished bool
-	// status is the last that the gateway gave.
+	// status is the first final one that the gateway gave, or else its last.
 	status payment.Status
+	// paid is set once a deposit's payer has paid.
+	paid bool
 }
 
 func newOrder(number int, random *rand.Rand) *order {
@@ -42,38 +44,66 @@ func newOrder(number int, random *rand.Rand) *order {
 
 func (o *order) withdraws() bool { return o.kind == payment.Withdrawal }
 
+func released(status payment.Status) bool {
+	return status == payment.Failed || status == payment.Cancelled
+}
+
 // carry does what a careful backend does: it repeats a request under one id until it is answered,
-// and then waits for a final status. For a deposit it also plays the payer.
-func (d *drill) carry(ctx context.Context, o *order) {
-	for paid := false; !o.status.Final() && !o.vanished; {
-		op, err := d.ask(ctx, o, paid)
+// and then waits for a final status.
+func (d *drill) carry(o *order) {
+	d.backend.start(func(ctx context.Context) {
+		if !o.accepted {
+			d.submit(ctx, o)
+		}
+		d.follow(ctx, o)
+	})
+}
+
+// submit returns once the gateway has answered for an order, or ctx has ended.
+func (d *drill) submit(ctx context.Context, o *order) {
+	for {
+		err := d.request(ctx, o)
 		if err == nil {
-			o.accepted, o.status = true, op.Status
-		} else {
-			o.vanished = o.accepted && payment.CodeOf(err) == payment.NotFound
+			o.accepted = true
 		}
-		if op.BRCode != "" && !paid {
-			_, err := d.bank.Books().PayCharge(o.id, books.Payment{})
-			paid = err == nil
-		}
-		if !o.status.Final() && !lease.Sleep(ctx, retryPause) {
+		// A cancel that comes too late is of a payment that had been called failed, which the audit counts.
+		if err == nil || payment.CodeOf(err) == payment.TooLate || !lease.Sleep(ctx, retryPause) {
 			return
 		}
 	}
 }
 
-func (d *drill) ask(ctx context.Context, o *order, paid bool) (payment.Operation, error) {
-	var receipt payment.Receipt
-	var err error
+func (d *drill) request(ctx context.Context, o *order) (err error) {
 	switch gateway := d.gateway.any(); {
-	case o.accepted && (o.withdraws() || paid):
-		return gateway.Operation(ctx, o.id, 5*time.Second)
-	case o.accepted:
-		return gateway.Operation(ctx, o.id, 0) // for its BR Code
+	case released(o.status):
+		_, err = gateway.Cancel(ctx, o.id) // repeating it could pay money that the business has released
 	case o.withdraws():
-		receipt, err = gateway.Withdraw(ctx, payment.WithdrawalRequest{ExternalID: o.id, Amount: o.amount, PixKey: o.party})
+		_, err = gateway.Withdraw(ctx, payment.WithdrawalRequest{ExternalID: o.id, Amount: o.amount, PixKey: o.party})
 	default:
-		receipt, err = gateway.Deposit(ctx, payment.DepositRequest{ExternalID: o.id, Amount: o.amount, Wallet: o.party, ExpiresIn: payment.MaxExpiresIn})
+		deposit := payment.DepositRequest{ExternalID: o.id, Amount: o.amount, Wallet: o.party, ExpiresIn: payment.MaxExpiresIn}
+		_, err = gateway.Deposit(ctx, deposit)
 	}
-	return receipt.Operation, err
+	return err
+}
+
+// follow returns once the gateway shows a final status. For a deposit it also plays the payer.
+func (d *drill) follow(ctx context.Context, o *order) {
+	for !o.vanished {
+		wait := 5 * time.Second
+		if !o.withdraws() && !o.paid {
+			wait = 0 // for its BR Code
+		}
+		op, err := d.gateway.any().Operation(ctx, o.id, wait)
+		o.vanished = payment.CodeOf(err) == payment.NotFound
+		if err == nil && !o.status.Final() {
+			o.status = op.Status
+		}
+		if op.BRCode != "" && !o.paid && !o.status.Final() {
+			_, err := d.bank.Books().PayCharge(o.id, books.Payment{})
+			o.paid = err == nil
+		}
+		if op.Status.Final() || !lease.Sleep(ctx, retryPause) {
+			return
+		}
+	}
 }

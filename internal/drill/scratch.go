@@ -14,7 +14,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-const serverTimeout = 30 * time.Second
+const (
+	serverTimeout = 30 * time.Second
+	sqliteName    = "drill.db"
+)
 
 // scratch is the folder and the database that a drill makes for itself.
 type scratch struct {
@@ -28,7 +31,7 @@ func newScratch(ctx context.Context, postgres string) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{folder: folder, database: filepath.Join(folder, "drill.db")}
+	s := &scratch{folder: folder, database: filepath.Join(folder, sqliteName)}
 	if postgres != "" {
 		if err := s.makeSchema(ctx, postgres); err != nil {
 			return nil, errors.Join(err, s.remove())
@@ -54,7 +57,7 @@ func (s *scratch) makeSchema(ctx context.Context, postgres string) error {
 	address.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
 	s.server = address.String()
 	schema := "pixonce_drill_" + strings.ToLower(rand.Text()[:12])
-	if err := s.exec(ctx, "CREATE SCHEMA "+schema); err != nil {
+	if err := s.exec(ctx, serverTimeout, "CREATE SCHEMA "+schema); err != nil {
 		return fmt.Errorf("making a scratch schema: %w", err)
 	}
 	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&schema="+schema, "&")
@@ -63,8 +66,8 @@ func (s *scratch) makeSchema(ctx context.Context, postgres string) error {
 }
 
 // exec runs to its end even after an interrupt, so that no schema is made and forgotten.
-func (s *scratch) exec(ctx context.Context, statement string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverTimeout)
+func (s *scratch) exec(ctx context.Context, limit time.Duration, statement string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	config, err := pgx.ParseConfig(s.server)
 	if err != nil || strings.Contains(config.Host+config.Database, "@") {
@@ -82,7 +85,7 @@ func (s *scratch) exec(ctx context.Context, statement string) error {
 func (s *scratch) remove() error {
 	err := os.RemoveAll(s.folder)
 	if s.schema != "" {
-		if failed := s.exec(context.Background(), "DROP SCHEMA "+s.schema+" CASCADE"); failed != nil {
+		if failed := s.exec(context.Background(), serverTimeout, "DROP SCHEMA "+s.schema+" CASCADE"); failed != nil {
 			err = errors.Join(err, fmt.Errorf("the scratch schema %s is left, and can be dropped: %w", s.schema, failed))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/drill"
 	"github.com/pixonce/pixonce/internal/pgtest"
+	"github.com/pixonce/pixonce/payment"
 )
 
 // runDrill runs a short drill beside a config that it must not read, and requires a clean bill.
@@ -18,9 +19,12 @@ func runDrill(t *testing.T, args ...string) (report drill.Report) {
 	t.Helper()
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "pixonce.toml"), "this is not TOML")
-	run(t, dir, append([]string{"drill", "--json", "--duration", "2s", "--seed", "7"}, args...)...).exits(0).decode(&report)
+	run(t, dir, append([]string{"drill", "--json", "--duration", "1s", "--seed", "7"}, args...)...).exits(0).decode(&report)
 	if g := report.Gateway; !report.OK || report.Seed != 7 || g.Withdrawals == 0 || g.Deposits == 0 || g.Kills == 0 || len(g.Faults) == 0 {
 		t.Errorf("the drill tested too little: %+v", report)
+	}
+	if r := report.Rewind; r.NoticedBy != payment.RecoveryCursorLost || r.Refusal != "" {
+		t.Errorf("the rewind went %+v", r)
 	}
 	if files, _ := os.ReadDir(dir); len(files) != 1 {
 		t.Errorf("it wrote to its working directory: %v", files)
@@ -31,7 +35,7 @@ func runDrill(t *testing.T, args ...string) (report drill.Report) {
 func TestDrillOnSQLite(t *testing.T) {
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	if report := runDrill(t); report.Database != "sqlite" || report.Naive.PaidTwice.Amount == 0 {
+	if report := runDrill(t, "--duration", "2s"); report.Database != "sqlite" || report.Naive.PaidTwice.Amount == 0 {
 		t.Errorf("want SQLite, and a naive client that pays twice: %+v", report)
 	}
 	if left, _ := filepath.Glob(filepath.Join(scratch, "pixonce-drill-*")); len(left) > 0 {
