@@ -103,13 +103,11 @@ func TestMarketplaceDebitsSupportsRefundOnceAcrossARestore(t *testing.T) {
 	m.catchUp()
 	m.gateway.kill()
 
-	// The marketplace never asked for the refund, so nobody repeats it.
+	// The marketplace never asked for the refund, so nobody repeats it. The resume finds and books it.
 	m.gateway.run("restore", "backup.db").exits(0)
 	m.gateway.start()
 	m.do("replay")
-	m.gateway.run("reconcile")
 	m.gateway.run("resume", "--yes").exits(0)
-	m.assignReturns()
 	m.audit()
 	m.expectBalances("ana: R$ 70,00 available, R$ 0,00 held")
 }

@@ -113,18 +113,6 @@ func (m *marketplace) assignStray(seller string) {
 	m.assigned[cases[at].Movement.EndToEndID] = seller
 }
 
-// assignReturns books the returns that a recovery left in suspense, as they might have been refunds. The
-// marketplace has debited each already, under the same event id.
-func (m *marketplace) assignReturns() {
-	m.t.Helper()
-	for _, c := range listAll[payment.Case](m.gateway, "/v1/cases") {
-		if c.Type == payment.CaseUnmatchedReturn {
-			decision := payment.ResolveRequest{Action: payment.Assign, Wallet: payment.Business, Reason: "as before the restore"}
-			m.gateway.must("POST", "/v1/cases/"+c.ID+"/resolve", decision, nil)
-		}
-	}
-}
-
 func TestMarketplaceIgnoresOtherCallers(t *testing.T) {
 	t.Parallel()
 	m := startMarketplace(t, "lbpay")
@@ -164,11 +152,9 @@ func TestMarketplaceSurvivesARestore(t *testing.T) {
 				gw.run("reconcile") // as the schedule may: all that was lost goes to suspense before it is replayed
 			}
 			m.do("replay", began)
-			gw.run("reconcile")
 			gw.run("resume", "--yes").exits(0, "about to be sent: 1, for R$ 128,00")
 			if hasLists {
 				m.assignStray("caio")
-				m.assignReturns()
 			}
 
 			m.finish()

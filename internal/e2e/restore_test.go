@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,7 +31,7 @@ func TestRestoreRunbook(t *testing.T) {
 	for _, dialect := range []string{"lbpay", "efi", "woovi"} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
-			b := startBank(t, dialect)
+			b := startBriskBank(t, dialect)
 			g := startGateway(t, "", b)
 			amounts := map[string]pix.Amount{"before": 101, "queued": 102, "cancelled": 103, "after": 104, "cancelled-after": 105, "unsent": 106}
 			withdraw := func(ids ...string) {
@@ -40,7 +39,6 @@ func TestRestoreRunbook(t *testing.T) {
 					g.withdraw(id, amounts[id])
 				}
 			}
-			cancel := func(id string) { g.must("POST", "/v1/operations/"+id+"/cancel", nil, nil) }
 			deposit := payment.DepositRequest{ExternalID: "deposit", Amount: 900, Wallet: "ana"}
 
 			withdraw("before")
@@ -52,8 +50,8 @@ func TestRestoreRunbook(t *testing.T) {
 
 			// Trade on. All of this is lost.
 			withdraw("cancelled-after")
-			cancel("cancelled")
-			cancel("cancelled-after")
+			g.cancel("cancelled")
+			g.cancel("cancelled-after")
 			g.run("resume", "--yes").exits(0, "R$ 1,02")
 			withdraw("after")
 			b.pay(g.create("deposits", deposit))
@@ -61,8 +59,7 @@ func TestRestoreRunbook(t *testing.T) {
 				g.await(id, payment.Succeeded)
 			}
 			told := listAll[payment.Event](g, "/v1/events")
-			var feed payment.Page[payment.Event]
-			g.must("GET", "/v1/events", nil, &feed)
+			cursor := g.cursor()
 			g.run("pause").exits(0)
 			withdraw("unsent")
 
@@ -76,14 +73,11 @@ func TestRestoreRunbook(t *testing.T) {
 			}
 
 			g.start()
-			if status, _ := g.try("GET", "/v1/events?after="+feed.Next, nil, nil); status != http.StatusGone {
-				t.Errorf("a cursor from the lost history got %d", status)
-			}
+			g.showLostCursor(cursor)
 			withdraw("queued", "after", "unsent")
-			cancel("cancelled")
-			cancel("cancelled-after")
+			g.cancel("cancelled")
+			g.cancel("cancelled-after")
 			g.create("deposits", deposit)
-			eventually(t, "the lookups", func() bool { return g.backlog().Count <= 1 })
 			if backlog := g.backlog(); !backlog.Recovering || backlog.Count != 1 || backlog.Total != 106 || backlog.Sample[0].ExternalID != "unsent" || len(b.movements()) != 4 {
 				t.Fatalf("in recovery the backlog is %+v, and the sandbox has moved %+v", backlog, b.movements())
 			}
@@ -139,7 +133,7 @@ func TestRestoreOverAnyWreck(t *testing.T) {
 			transfer("lost")
 			g.kill()
 			wreck(g)
-			g.run("restore", "backup.db").exits(0, "in recovery", "each batch", "--from", "revoked keys work again")
+			g.run("restore", "backup.db").exits(0, "in recovery", "each batch", "pixonce resume", "revoked API keys work again")
 			g.start()
 			if ana := g.wallet("ana"); ana.Available != 100 || !g.backlog().Recovering {
 				t.Errorf("after the restore: %+v, %+v", ana, g.backlog())

@@ -62,7 +62,9 @@ func findPrograms() (string, error) {
 		}
 		initdb = found[len(found)-1]
 	}
-	return filepath.Dir(initdb), nil
+	// A link on PATH may have only some of the other programs beside it.
+	initdb, err = filepath.EvalSymlinks(initdb)
+	return filepath.Dir(initdb), err
 }
 
 func (s *Server) hireJanitor() (err error) {
