@@ -23,7 +23,7 @@ var errRunUnknown = &payment.Error{Code: payment.Conflict, Fields: []string{"res
 		"If that run was on another gateway, such as a sandbox, leave its result file out"}
 
 // readEarlierRun matches the result file, if there is one, with the batch.
-func (s *Service) readEarlierRun(ctx context.Context, u *upload, r *review) (err error) {
+func (s *Service) readEarlierRun(u *upload, r *review) (err error) {
 	switch {
 	case u.result == nil, len(u.Errors) > 0:
 		return nil

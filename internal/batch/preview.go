@@ -75,7 +75,7 @@ func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
 	case r.stored.Digest == u.digest:
 		r.Stored = new(public(r.stored, r.gateway))
 		r.AfterRestore = held(r.stored, r.gateway) || r.gateway.Recovering && r.stored.FinishedAt == 0
-		err = s.readEarlierRun(ctx, u, r)
+		err = s.readEarlierRun(u, r)
 	default:
 		err = payment.Errorf(payment.Conflict,
 			"this name belongs to a batch with other rows (%d, for %s), which cannot be changed; give only what is still owed, under a new name",
@@ -97,7 +97,7 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 	r.Twins = u.Twins
 	// Nothing here tells a new batch from one that the restore wiped out and the provider has forgotten.
 	r.AfterRestore = restoredLately(r.gateway)
-	if err := s.readEarlierRun(ctx, u, r); err != nil {
+	if err := s.readEarlierRun(u, r); err != nil {
 		return err
 	}
 	if err := s.checkRows(ctx, u, r); err != nil {
