@@ -129,6 +129,7 @@ func loadHistory(database string, count int) {
 	h.run(fmt.Sprintf("WITH RECURSIVE up (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM up WHERE n < {last}) INSERT INTO numbers SELECT n FROM up", first))
 	h.fill(count)
 	h.run("UPDATE gateway SET last_operation = {last}, last_movement = {last}, last_event = {last}, last_case = {last}")
+	h.run("UPDATE providers SET open_out = 1") // or the overview would not look for payouts that wait for approval
 	h.run("UPDATE accounts SET last_entry = (SELECT MAX(seq) FROM events WHERE booked > 0) WHERE id = '@provider:main'")
 	h.run("UPDATE operations SET created_at = 1 WHERE seq < 100") // numbers are in order of time
 	if driver == "pgx" {
@@ -149,6 +150,7 @@ func (h history) fill(count int) {
 		"operation_seq": "n",
 		"status":        fmt.Sprintf("CASE WHEN {paid} THEN 'SUCCEEDED' WHEN n > %d THEN 'PENDING' ELSE 'FAILED' END", count/10*9),
 		"end_to_end_id": "CASE WHEN {paid} THEN {pix} ELSE '' END", "last_event": "n", "acknowledged": "{paid}", "due_at": "0",
+		"in_doubt": "0",
 	})
 	h.copy("steps", "operation_seq = 1", "TRUE", map[string]string{"operation_seq": "n", "at": "{at}"})
 	h.copy("events", "seq = 1", "TRUE", map[string]string{

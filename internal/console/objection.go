@@ -16,7 +16,7 @@ func (l language) objection(o payment.Objection) string {
 	case payment.PayoutInProgress, payment.BalanceShort:
 		return l.say(key, o.Provider, o.Amount)
 	case payment.UnexplainedPayout:
-		return l.say(key, o.Amount, l.count("payment", int64(o.Count)), o.Provider)
+		return l.say(key, o.Amount, l.count("payment", int64(o.Count)))
 	case payment.WalletBelowZero:
 		return l.say(key, l.count("wallet", int64(o.Count)), o.Amount)
 	case payment.RewindProven:

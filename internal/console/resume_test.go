@@ -67,6 +67,7 @@ func TestAPlainPostResumesAPauseButNoLaterRecovery(t *testing.T) {
 	admin.post("/resume", "epoch", again.value("epoch")).has("Sending has resumed", "is looked up at the provider before")
 	r.settled("waits")
 	r.wantPaidOut(100, 7350)
+	admin.search("waits").has("The database entered recovery", "The request was repeated after the recovery")
 	if r.audited("gateway.resume") != 2 {
 		t.Error("the log lacks a line")
 	}

@@ -38,9 +38,9 @@ async function refresh() {
     const fresh = page.getElementById(part.id);
     if (!fresh || fresh.isEqualNode(part)) continue;
     if (part.querySelector("details[open]")) continue; // a decision must stay as its maker read it
-    const focused = [...part.querySelectorAll("a, button")].indexOf(document.activeElement);
+    const focused = [...part.querySelectorAll("a, button, summary")].indexOf(document.activeElement);
     part.replaceWith(fresh);
-    fresh.querySelectorAll("a, button")[focused]?.focus({ preventScroll: true });
+    fresh.querySelectorAll("a, button, summary")[focused]?.focus({ preventScroll: true });
   }
 }
 
