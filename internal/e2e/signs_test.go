@@ -303,7 +303,7 @@ func TestOrdinaryRunningIsNoSignOfARewind(t *testing.T) {
 	check(g, "made-up cursors")
 
 	old := g.snapshot()
-	g.fund("ana", 100)
+	g.fund("bia", 100)
 	lost := g.cursor()
 	unsigned, _, _ := strings.Cut(lost, ".")
 	g.must("GET", "/v1/events?after="+unsigned, nil, nil)
