@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
@@ -49,7 +48,7 @@ func (s *Service) readEarlierRun(u *upload, r *review) (err error) {
 	}
 	r.Result.Digest = hex.EncodeToString(digest.Sum(nil))
 	if len(r.unpaid) > 0 {
-		r.Result.WaitSeconds = int64(math.Ceil(max(s.cancelsFrom(r.gateway).Sub(now()), 0).Seconds()))
+		r.Result.WaitSeconds = int64(math.Ceil(max(s.engine.Rules().LandedAt(&r.gateway).Sub(now()), 0).Seconds()))
 	}
 	return nil
 }
@@ -87,17 +86,6 @@ func (s *Service) toldByID(u *upload) (map[string]payment.Status, error) {
 		}
 	}
 	return statuses, nil
-}
-
-// cancelsFrom foretells when the core will take a cancel, so that a person can be told how long to wait and no
-// lookup is wasted before then. The core still decides each cancel.
-func (s *Service) cancelsFrom(gateway core.Gateway) core.Time {
-	const pollsToShow = 30
-	var longest time.Duration
-	for _, policy := range s.engine.Rules().Providers {
-		longest = max(longest, 2*policy.Timeout+pollsToShow*policy.PollInterval)
-	}
-	return gateway.NoticedAt.Add(longest)
 }
 
 // cancelUnpaid cancels the rows that the result file reports as unpaid, a chunk to a commit. It gives the lines

@@ -130,7 +130,7 @@ func TestNothingIsStoredOrAskedUntilTheCoreTakesCancels(t *testing.T) {
 	equal(t, w.bank.Calls(direct.Lookup), 0)
 	refused(t, payment.NotFound, "no batch")(w.Get(w.ctx, "maio"))
 
-	foretold := w.cancelsFrom(must(w.store.Gateway(w.ctx))).UTC().Format("15:04:05 UTC")
+	foretold := w.engine.Rules().LandedAt(new(must(w.store.Gateway(w.ctx)))).UTC().Format("15:04:05 UTC")
 	refused(t, payment.Unavailable, foretold)(w.engine.Cancel(w.ctx, "w2"))
 }
 

@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -66,7 +65,7 @@ func (c *console) overview(v *visit) error {
 		return err
 	}
 	o.Waiting = public(waiting)
-	if o.AwaitsApproval, err = c.awaitsApproval(ctx, &o); err != nil {
+	if o.AwaitsApproval, err = c.awaitsApproval(ctx); err != nil {
 		return err
 	}
 	gateway, err := c.store.Gateway(ctx)
@@ -87,16 +86,8 @@ func (c *console) overview(v *visit) error {
 	return c.render(v, page{name: "overview", section: "overview", title: v.say("nav.overview"), data: o})
 }
 
-// awaitsApproval reports whether any payout waits for approval. To stay cheap, it looks only at those that have
-// waited longest, and as far back among the pending as one page of the list does.
-func (c *console) awaitsApproval(ctx context.Context, o *overview) (bool, error) {
-	if o.Open.Out == 0 {
-		return false, nil
-	}
-	if slices.ContainsFunc(o.Waiting, func(op payment.Operation) bool { return op.Stage == payment.StageApproval }) {
-		return true, nil
-	}
-	found, err := c.Engine.Operations(ctx, payment.Filter{Stage: payment.StageApproval}, payment.Paging{Limit: pageSize})
+func (c *console) awaitsApproval(ctx context.Context) (bool, error) {
+	found, err := c.Engine.Operations(ctx, payment.Filter{Stage: payment.StageApproval}, payment.Paging{Limit: 1})
 	return len(found.Data) > 0, err
 }
 

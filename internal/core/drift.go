@@ -54,6 +54,7 @@ func (c *Reading) decide(b *Batch) error {
 	surelyLow := low - row.OpenIn
 	if row.ReadAt == 0 {
 		row.OffsetLow, row.OffsetHigh = surelyLow, high
+		row.FirstReadAt = b.now
 	}
 	row.Balance, row.ReadAt = c.Balance, b.now
 	c.Drift = min(high-row.OffsetLow, 0) + max(low-row.OffsetHigh, 0)
@@ -72,7 +73,11 @@ func (c *Reading) decide(b *Batch) error {
 		row.OffsetHigh += c.Drift
 		c.Drift = 0
 	}
-	c.Shortfall = max(row.OffsetLow-(c.Balance+c.Earlier-c.Before.In+row.Out+c.UnderWay), 0)
+	if !b.gateway.Recovering {
+		row.Surplus = max(c.Drift, 0)
+	}
+	// A top-up that nobody has explained yet was there before the rewind, and must not make up for a payout.
+	c.Shortfall = max(row.OffsetLow+row.Surplus-(c.Balance+c.Earlier-c.Before.In+row.Out+c.UnderWay), 0)
 
 	switch {
 	case c.Drift == 0:
@@ -95,6 +100,7 @@ func (b *Batch) explainDrift(c *Case, event int64) {
 	row := b.providers.peek(c.ProviderSeq)
 	row.OffsetLow += c.Amount
 	row.OffsetHigh += c.Amount
+	row.Surplus = max(row.Surplus-max(c.Amount, 0), 0)
 	row.Drift, row.DriftSince, row.DriftCase = 0, 0, uuid.Nil
 	switch wallet := c.Resolution.Wallet; {
 	case wallet == "":
@@ -102,5 +108,13 @@ func (b *Batch) explainDrift(c *Case, event int64) {
 		b.post(event, b.providerAccount(row.Seq), wallet, c.Amount)
 	default:
 		b.post(event, wallet, b.providerAccount(row.Seq), -c.Amount)
+	}
+}
+
+// allowForEarlierPayout takes a payout that a new database has found at its provider, and never sent. It may have
+// left the balance before the first reading, so booking it now must not show as a drift.
+func (b *Batch) allowForEarlierPayout(op *Operation) {
+	if op.paysOut() && b.now < b.gateway.NewUntil && b.gateway.LossEpoch() == 0 {
+		b.providers.peek(op.ProviderSeq).OffsetHigh += op.Amount
 	}
 }

@@ -82,8 +82,12 @@ func (b *Batch) bookingID(m *Movement) uuid.UUID {
 	if m.Direction == payment.In || !m.keyed() || m.TookKeyID || b.keyIDTaken(m.Key) {
 		return m.bookedID()
 	}
-	if op := b.operation(m.Key); op != nil && op.Account != payment.Suspense && !released(op.Status) {
-		return m.bookedID() // the key's id belongs to that operation's own success
+	if op := b.operation(m.Key); op != nil {
+		refundedFromSuspense := op.Account == payment.Suspense && op.EndToEndID == m.EndToEndID
+		if !refundedFromSuspense && !released(op.Status) || op.KeyIDTaken {
+			return m.bookedID() // the key's id is for that operation's own payment
+		}
+		op.KeyIDTaken = true
 	}
 	m.TookKeyID = true
 	return paidID(m.Key)

@@ -177,8 +177,11 @@ func (b *Batch) safeToSendAfter(q *Inquiry, op *Operation) bool {
 // hear applies an inquiry's answers. The decisive one is the result of the call, if there is one. Any other
 // record is evidence like a webhook's.
 func (b *Batch) hear(q *Inquiry, call *Call) {
+	op := b.operation(q.Questions[0].Order.Key)
+	if op != nil && op.InDoubt > 0 {
+		q = b.ignoringDormantElsewhere(q, op)
+	}
 	decisive, found := q.decisive()
-	op := b.operation(q.Questions[decisive].Order.Key)
 	if e := b.answerIn(q, decisive); e != nil && op != nil && op.Status == payment.Pending {
 		b.judgeDecisive(op, e, q, found)
 		if call != nil || e.Outcome == provider.Found {
@@ -193,6 +196,19 @@ func (b *Batch) hear(q *Inquiry, call *Call) {
 			b.observe(e, nil)
 		}
 	}
+}
+
+// ignoringDormantElsewhere is for a payout with a send in doubt at its own account. It cannot follow a failure or
+// a draft at another, and neither of those will pay, so they count as absences.
+func (b *Batch) ignoringDormantElsewhere(q *Inquiry, op *Operation) *Inquiry {
+	filtered := *q
+	filtered.Answers = slices.Clone(q.Answers)
+	for i := range filtered.Answers {
+		if e := b.answerIn(q, i); e != nil && !op.isAt(e) && findingOf(&e.Observation) == dormant {
+			filtered.Answers[i] = provider.Observation{Outcome: provider.NoSuchKey}
+		}
+	}
+	return &filtered
 }
 
 // answerIn gives one of an inquiry's answers, or nil if its provider is no longer configured.

@@ -87,6 +87,8 @@ type Progress struct {
 	// Review is the case that a person must answer, if any.
 	Review   payment.CaseType
 	HasCases bool
+	// KeyIDTaken is set once a movement under its key has TookKeyID.
+	KeyIDTaken bool
 
 	// Epoch is the gateway's when this row was last decided.
 	Epoch int64

@@ -142,7 +142,9 @@ func (b *Batch) placed(m *Movement) {
 	}
 	// Returns that were booked against it in suspense follow it to its account.
 	for _, r := range b.returnsOf(m) {
-		r.Parked = r.Parked || r.Account == payment.Suspense
+		if !r.Parked && r.Account == payment.Suspense {
+			b.followOriginal(r, m)
+		}
 	}
 	b.linkReturns(m)
 }

@@ -29,12 +29,16 @@ type Provider struct {
 	// Balance is the provider's own figure, read at ReadAt.
 	Balance pix.Amount
 	ReadAt  Time
+	// FirstReadAt is when the balance was first read. Money that left before then shows in no drift.
+	FirstReadAt Time
 	// OffsetLow and OffsetHigh bound the part of that balance which no movement explains: what it
 	// held before the first reading, less fees, plus explained drifts.
 	OffsetLow, OffsetHigh pix.Amount
 	// Drift is how far the last reading lay outside those bounds, as readings have since DriftSince.
 	Drift      pix.Amount
 	DriftSince Time
+	// Surplus is the last Drift from outside a recovery, if that was in our favour.
+	Surplus pix.Amount
 
 	// These are the cases of the present outage, shortage and drift.
 	DownCase, NoBalanceCase, DriftCase uuid.UUID

@@ -62,6 +62,10 @@ func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 
 	case held != nil:
 		b.learn(held, seen, op)
+		if held.foreign() && held.Original == "" && (op != nil || e.at.Shared && !b.expected(held, e)) {
+			// It looked like another system's until its key was known.
+			b.askWhereItBelongs(held, op, cmp.Or(misfit, held.unmatchedCase()))
+		}
 
 	case op != nil:
 		seen.OperationSeq = op.Seq
@@ -79,7 +83,7 @@ func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 	default:
 		b.suspend(seen, nil, seen.unmatchedCase())
 	}
-	if held == nil && op == nil && seen.keyed() && !b.expected(&seen, e) {
+	if held == nil && op == nil && seen.keyed() && !e.at.Shared && !b.expected(&seen, e) {
 		b.proveRewind(payment.RecoveryUnknownKey)
 	}
 }
@@ -87,7 +91,10 @@ func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 // expected reports whether money that fits no operation is no surprise: another system uses the account, or
 // it is a sale from before this database that was fetched to be refunded.
 func (b *Batch) expected(seen *Movement, e *evidence) bool {
-	return e.at.Shared || e.past && seen.MovedAt != 0 && seen.MovedAt < b.gateway.CreatedAt
+	if e.at.Shared {
+		return !seen.keyed() || !b.inLostTime(seen.MovedAt) // or else it may be ours, and a person must be able to place it
+	}
+	return e.past && seen.MovedAt != 0 && seen.MovedAt < b.gateway.CreatedAt
 }
 
 // awaitsMovement reports whether a fitting movement would be this operation's own. A payout that is
@@ -147,13 +154,13 @@ func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
 		held.Parked = held.Account == payment.Suspense
 	}
 	switch {
-	case op == nil && !held.keyed() && seen.keyed():
-		held.Key = seen.Key
-		b.strays.add(held.Key, held)
 	case op != nil && op.whyNot(held, "") == payment.CasePaidAfterFailed && held.Account == payment.Suspense && b.leftInSuspense(held) > 0:
 		b.closePlacement(held)
-		held.Key, held.OperationSeq, held.Parked, held.Placement = op.Key, op.Seq, false, payment.CasePaidAfterFailed
-		b.openCase(Case{ID: caseID(held.Placement, held.subject()), Type: held.Placement}, op, held)
+		held.Key, held.OperationSeq, held.Parked = op.Key, op.Seq, false
+		b.askWhereItBelongs(held, op, payment.CasePaidAfterFailed)
+	case !held.keyed() && seen.keyed():
+		held.Key = seen.Key
+		b.strays.add(held.Key, held)
 	}
 	if held.Parked {
 		b.linkReturns(b.originalOf(held))
@@ -162,14 +169,19 @@ func (b *Batch) learn(held *Movement, seen Movement, op *Operation) {
 
 // suspend books a new movement to suspense, and with a cause, asks a person where it belongs.
 func (b *Batch) suspend(seen Movement, op *Operation, cause payment.CaseType) {
-	seen.Account, seen.Placement = payment.Suspense, cause
+	seen.Account = payment.Suspense
 	m := b.insertMovement(seen)
 	b.count(m.ProviderSeq, m.Direction, m.Amount)
 	b.book(b.announceMovement(m, op), m.Direction, b.providerAccount(m.ProviderSeq), payment.Suspense, m.Amount)
 	if cause != "" {
-		b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
+		b.askWhereItBelongs(m, op, cause)
 	}
 	b.linkReturns(m)
+}
+
+func (b *Batch) askWhereItBelongs(m *Movement, op *Operation, cause payment.CaseType) {
+	m.Placement = cause
+	b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
 }
 
 // unpaidAfterDeadline reports whether a lookup, begun after a deposit's deadline, shows no Pix that

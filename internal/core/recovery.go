@@ -57,7 +57,7 @@ func (c Recover) decide(b *Batch) error {
 		return payment.Invalid("as-of", "is in the future")
 	}
 	date := earliest(c.AsOf, g.ServedAt)
-	if c.AsOf == 0 && !c.FromBackup && !g.Recovering && b.startedRecently() {
+	if c.AsOf == 0 && !c.FromBackup && b.startedRecently() {
 		date = min(date, g.StartedFrom)
 	}
 	b.enterRecovery(payment.RecoveryDeclared, date)
@@ -80,9 +80,13 @@ func (b *Batch) enterRecovery(cause payment.RecoveryCause, date Time) {
 	}
 	g.RewoundTo = min(date, b.now)
 	g.NoticedAt = b.now
-	g.Epoch++
+	b.newEpoch()
 	b.noticed = cmp.Or(b.noticed, cause)
 }
+
+// newEpoch goes by the clock. With a count, restoring one backup twice would give two recoveries the same epoch,
+// and what an admin confirmed for the first would pass for the second.
+func (b *Batch) newEpoch() { b.gateway.Epoch = max(b.gateway.Epoch+1, int64(b.now)) }
 
 // proveRewind keeps a recovery from being declared needless.
 func (b *Batch) proveRewind(evidence payment.RecoveryCause) {
@@ -146,6 +150,16 @@ func (b *Batch) withdrawDoubt(op *Operation) {
 	}
 }
 
+// inLostTime reports whether the database may have known, and forgotten, of money that moved at a time.
+func (b *Batch) inLostTime(movedAt Time) bool {
+	g := &b.gateway
+	until := g.Loss.NoticedAt
+	if g.Recovering {
+		until = g.NoticedAt
+	}
+	return g.RewoundTo.Add(-clockSkew) <= movedAt && movedAt <= until && movedAt != 0
+}
+
 // waryFor is how long a database asks before it acts: after a recovery, and when it is new.
 const waryFor = 7 * day
 
@@ -185,16 +199,18 @@ func (b *Batch) beWaryOf(op *Operation) {
 	}
 }
 
-// landedAt is when the requests that were on their way at the last sign have had time to land and to show.
+func (b *Batch) landedAt() Time { return b.rules.LandedAt(&b.gateway) }
+
+// LandedAt is when the requests that were on their way at the last sign have had time to land and to show.
 // It is zero if nothing was ever lost.
-func (b *Batch) landedAt() Time {
-	if b.gateway.LossEpoch() == 0 {
+func (r Rules) LandedAt(g *Gateway) Time {
+	if g.LossEpoch() == 0 {
 		return 0
 	}
 	var longest time.Duration
-	for i := range b.rules.Providers {
-		policy := &b.rules.Providers[i]
+	for i := range r.Providers {
+		policy := &r.Providers[i]
 		longest = max(longest, 2*policy.Timeout+longestBackoff*policy.PollInterval)
 	}
-	return b.gateway.NoticedAt.Add(longest)
+	return g.NoticedAt.Add(longest)
 }

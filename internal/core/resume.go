@@ -78,7 +78,7 @@ func (c *Resume) endRecovery(b *Batch) {
 	g.Excused = int64(b.now - g.ServedAt) // if no node is serving, its downtime so far is accounted for
 	if c.NothingLost {
 		g.RewoundTo = g.Loss.From
-		g.Epoch++
+		b.newEpoch()
 	} else {
 		g.Loss = Loss{Epoch: g.Epoch, From: g.RewoundTo, NoticedAt: g.NoticedAt, ResumedAt: b.now,
 			EarliestFrom: earliest(g.Loss.EarliestFrom, g.RewoundTo)}
@@ -89,7 +89,7 @@ func (c *Resume) endRecovery(b *Batch) {
 	listed := !slices.ContainsFunc(c.Checks, func(check payment.ProviderCheck) bool { return check.Incomplete != "" })
 	for _, r := range suspects {
 		if r.Parked && b.fitsOriginal(r) && (r.keyed() || listed && !b.mayBeOpenRefund(r)) {
-			b.unpark(r, b.originalOf(r))
+			b.followOriginal(r, b.originalOf(r))
 		}
 	}
 }

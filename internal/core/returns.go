@@ -46,8 +46,7 @@ func (b *Batch) mayBeOurRefund(r, original *Movement) bool {
 		return false
 	default:
 		// If it is a refund that a rewind has lost, it needs its key to get the event id that it had.
-		inLostTime := g.Loss.From <= r.MovedAt && r.MovedAt <= g.Loss.NoticedAt && r.MovedAt != 0
-		return r.Amount <= original.Reserved || inLostTime
+		return r.Amount <= original.Reserved || b.inLostTime(r.MovedAt)
 	}
 }
 
@@ -61,7 +60,8 @@ func (b *Batch) fitsOriginal(r *Movement) bool {
 	return applied+r.Amount <= original.Amount
 }
 
-func (b *Batch) unpark(r, original *Movement) {
+// followOriginal takes a return from suspense to the account that holds its Pix.
+func (b *Batch) followOriginal(r, original *Movement) {
 	r.Parked = false
 	b.applyReturn(r, original, payment.Suspense)
 	b.closePlacement(r)
@@ -73,8 +73,12 @@ func (b *Batch) linkReturns(original *Movement) {
 		return
 	}
 	for _, r := range b.returnsOf(original) {
-		if r.Parked && b.linkable(r, original) {
-			b.unpark(r, original)
+		switch {
+		case !r.Parked:
+		case b.linkable(r, original):
+			b.followOriginal(r, original)
+		case r.Placement == "" && !original.foreign():
+			b.askWhereItBelongs(r, nil, payment.CaseUnmatchedReturn) // it came when its Pix looked like another system's
 		}
 	}
 	b.closeIfAllReturned(original)

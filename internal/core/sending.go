@@ -32,6 +32,9 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	case seen == payment.StepPaid && op.paysOut():
 		b.paid(op, e)
 
+	case seen == payment.StepFailed && e.answers == nil && b.mayHaveFailedBefore(op):
+		b.lookUp(op, 0)
+
 	case seen == payment.StepFailed && op.paysOut() && op.sendsInDoubt() > 1 && !e.at.FailureUsesKey:
 		b.review(op, payment.CaseFailedInDoubt, e.Detail) // another send may yet pay under this key
 
@@ -78,6 +81,12 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	}
 }
 
+// mayHaveFailedBefore reports whether a list or a webhook could be showing the failure of a send from before
+// this history, whose key the provider had forgotten by the time that ours was made. A lookup shows the latest.
+func (b *Batch) mayHaveFailedBefore(op *Operation) bool {
+	return b.wary() && op.paysOut() && op.InDoubt > 0 && (op.LostSince == 0 || op.Resent)
+}
+
 // noteInquiry takes what a claimed inquiry that found no record has shown.
 func (b *Batch) noteInquiry(op *Operation, e *evidence) {
 	if op.LostSince != 0 {
@@ -110,6 +119,7 @@ func (b *Batch) acknowledge(op *Operation, e *evidence) {
 	draft := e.Record != nil && e.Record.State == provider.Draft
 	if !op.Acknowledged && op.InDoubt == 0 && !draft {
 		b.proveRewind(payment.RecoveryUnknownKey)
+		b.allowForEarlierPayout(op)
 	}
 	if e.Record != nil {
 		op.Draft = draft

@@ -62,7 +62,7 @@ func (b *Batch) watchHistory() {
 		b.enterRecovery(payment.RecoveryFailover, g.ServedAt)
 	}
 	if seen := b.head.Seen; g.Lacks(seen) {
-		b.learnOfLoss(payment.RecoveryCommitsLost, seen.At, g.ServedAt)
+		b.learnOfLoss(payment.RecoveryCommitsLost, seen.At, 0)
 	}
 	if b.noticed == "" && b.unservedTooLong() {
 		b.enterRecovery(payment.RecoveryDowntime, g.ServedAt)
@@ -89,16 +89,30 @@ func (b *Batch) unservedTooLong() bool {
 }
 
 // learnOfLoss takes proof that something which happened at lostAt is not in this history. It starts a
-// recovery, dated sharedUntil, unless one has already allowed for that moment.
-func (b *Batch) learnOfLoss(cause payment.RecoveryCause, lostAt, sharedUntil Time) {
+// recovery, unless one has already allowed for that moment. earlierEvent, if known, is the time of the last
+// stored event before it.
+func (b *Batch) learnOfLoss(cause payment.RecoveryCause, lostAt, earlierEvent Time) {
 	g := &b.gateway
 	if g.Loss.EarliestFrom <= lostAt && lostAt <= g.Loss.NoticedAt {
 		return
 	}
 	if !g.Recovering || lostAt < g.RewoundTo || lostAt > g.NoticedAt {
-		b.enterRecovery(cause, sharedUntil)
+		b.enterRecovery(cause, g.sharedUntil(lostAt, earlierEvent))
 	}
 	b.proveRewind(cause)
+}
+
+// sharedUntil dates a rewind that lost something at lostAt. Between the snapshot and its return this history has
+// nothing, so any moment of it from before lostAt is also from before the snapshot.
+func (g *Gateway) sharedUntil(lostAt, earlierEvent Time) Time {
+	switch {
+	case g.ServedAt < lostAt:
+		return g.ServedAt
+	case g.StartedFrom != 0 && g.StartedFrom < lostAt:
+		return g.StartedFrom
+	default:
+		return min(max(earlierEvent, g.CreatedAt), lostAt)
+	}
 }
 
 // noteStart records a node's start, for a sign that comes after it.
@@ -123,11 +137,6 @@ type LostCursor struct {
 func (LostCursor) prefetch(*Batch) {}
 
 func (c LostCursor) decide(b *Batch) error {
-	sharedUntil := b.gateway.StartedFrom
-	if sharedUntil == 0 || sharedUntil >= c.At {
-		// A node has started again since the snapshot was put back, so its start dates nothing.
-		sharedUntil = max(c.EarlierEvent, b.gateway.CreatedAt)
-	}
-	b.learnOfLoss(payment.RecoveryCursorLost, c.At, min(sharedUntil, c.At))
+	b.learnOfLoss(payment.RecoveryCursorLost, c.At, c.EarlierEvent)
 	return nil
 }

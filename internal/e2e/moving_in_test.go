@@ -112,12 +112,6 @@ func TestIDsThatWerePaidDirectlyAreNotPaidAgain(t *testing.T) {
 		}
 		g.pay("saque1003", 105)
 		b.requirePaidOut(101, 102, 103, 104, 105)
-		if dialect == "lbpay" {
-			// LB Pay does not date a payout, so those from before the first reading seem to have left since.
-			g.run("reconcile").exits(1, "a drift of R$ 3,06")
-			dismissal := payment.ResolveRequest{Action: payment.Dismiss, Reason: "paid before we moved in"}
-			g.must("POST", "/v1/cases/"+listAll[payment.Case](g, "/v1/cases")[0].ID+"/resolve", dismissal, nil)
-		}
 		g.run("reconcile").exits(0)
 		g.run("verify").exits(0)
 		g.requireNoCase()

@@ -51,6 +51,23 @@ func TestARestoredBalanceIsNotSpentAgain(t *testing.T) {
 	})
 }
 
+func TestATopUpThatNobodyHasExplainedDoesNotHideAForgottenPayout(t *testing.T) {
+	t.Parallel()
+	b := startBriskBank(t, "lbpay")
+	g := startGuarded(t, "", b)
+	g.run("reconcile").exits(0)
+	b.must("POST", "/_sandbox/top-ups", map[string]int{"amount": 500_00}, nil)
+	g.run("reconcile").exits(1)
+	g.fund("ana", 100_00)
+	g.run("backup", "backup.db").exits(0)
+	g.create("withdrawals", withdrawalFrom("ana", "first", 100_00))
+	g.await("first", payment.Succeeded)
+	g.restore()
+	if objection := g.requireRefusal(payment.BalanceShort); objection.Amount != 100_00 {
+		t.Errorf("the objection is %+v", objection)
+	}
+}
+
 func TestAPayoutIsNotPaidAgainAtANewDefaultAccount(t *testing.T) {
 	t.Parallel()
 	a, b := startBriskBank(t, "lbpay"), startBriskBank(t, "efi")

@@ -201,7 +201,7 @@ func TestAPayoutAssignedBeforeItsOperationCameCanStillBeDeclaredPaid(t *testing.
 	w.fund("ana", 100)
 	paid := must(w.books.Place(books.Order{Kind: books.Payout, Key: w.key("w").String(), Amount: 100, PixKey: payee}, books.Pay))
 	w.webhooks()
-	check(w.resolve(w.cases(payment.CaseUnmatchedPayout)[0], payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}))
+	check(w.resolve(w.cases(payment.CaseUnmatchedPayout)[0], payment.ResolveRequest{Action: payment.Assign, Wallet: "bia"}))
 	w.withdraw("w", 100)
 	check(w.resolve(w.cases(payment.CaseRecordMismatch)[0], payment.ResolveRequest{Action: payment.Paid, EndToEndID: paid.EndToEndID}))
 	w.is("w", "SUCCEEDED")
@@ -209,7 +209,7 @@ func TestAPayoutAssignedBeforeItsOperationCameCanStillBeDeclaredPaid(t *testing.
 	w.has(payment.Suspense, 0, 0)
 	w.sent(0)
 	// A consumer will capture the withdrawal, so it must be told to take the first debit back.
-	if undone := w.events(payment.PixAssigned, 2)[1].Movement; undone.Direction != payment.In || undone.Amount != 100 || undone.Wallet != "ana" {
+	if undone := w.events(payment.PixAssigned, 2)[1].Movement; undone.Direction != payment.In || undone.Amount != 100 || undone.Wallet != "bia" {
 		t.Fatalf("the second assignment is %+v", undone)
 	}
 }

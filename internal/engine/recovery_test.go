@@ -28,7 +28,13 @@ func (w *world) backUp() (restore func()) {
 	}
 }
 
-func (w *world) resume() { w.do(&core.Resume{Epoch: must(w.Store().Gateway(w.ctx)).Epoch}) }
+// resuming is a resume for which every account has been compared, and found in order.
+func (w *world) resuming(nothingLost bool) *core.Resume {
+	checks := []payment.ProviderCheck{{Provider: "main"}, {Provider: "other"}}
+	return &core.Resume{Epoch: w.gateway().Epoch, NothingLost: nothingLost, Checks: checks}
+}
+
+func (w *world) resume() { w.do(w.resuming(false)) }
 
 // benbjohnson/litestream#1083
 func TestNothingIsPaidAgainAfterARestore(t *testing.T) {
@@ -65,6 +71,9 @@ func TestInRecoveryNothingIsSentAndNoRefusalIsStored(t *testing.T) {
 	refused(t, w.Do(w.ctx, &core.Resume{}), payment.Conflict)
 	w.resume()
 	w.settle()
+	w.awaits("w", payment.Unconfirmed)
+	w.withdraw("w", 100)
+	w.settle()
 	w.paidOut(1)
 }
 
@@ -99,6 +108,8 @@ func TestACancelInRecoveryAsksTheProvider(t *testing.T) {
 		w.do(send.Result(w.call(send)))
 		must(w.Cancel(w.ctx, "w"))
 		restore()
+		refused(t, errOf(w.Cancel(w.ctx, "w")), payment.Unavailable) // that send could still land
+		w.wait(2 * time.Minute)
 		must(w.Cancel(w.ctx, "w"))
 		w.resume()
 		w.settle()
@@ -115,6 +126,7 @@ func TestACancelInRecoveryAsksTheProvider(t *testing.T) {
 		released := w.events(payment.WithdrawalFailed, 1)[0].ID
 		restore()
 		refused(t, errOf(w.Cancel(w.ctx, "paid")), payment.TooLate)
+		w.wait(2 * time.Minute)
 		must(w.Cancel(w.ctx, "failed"))
 		w.withdraw("paid", 60)
 		w.withdraw("failed", 60)
@@ -189,7 +201,9 @@ func TestAPaidRefundCanBeRepeatedHoweverItsReturnWasFound(t *testing.T) {
 				w.is("r", "SUCCEEDED")
 				w.has("ana", 0, 0)
 				w.has(payment.Suspense, 0, 0)
-				w.cases()
+				if amount == deposit.Amount { // a Pix that fits no deposit keeps its case, in case it had been assigned
+					w.cases()
+				}
 			})
 		}
 	}

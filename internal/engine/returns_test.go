@@ -123,7 +123,7 @@ func TestAReturnThatMayBeOurRefundWaitsForItsLink(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatIsLeftInSuspenseCanBeAssigned(t *testing.T) {
+func TestAPixIsAssignedWholeAndItsReturnsFollowIt(t *testing.T) {
 	w := newWorld(t, books.Traits{})
 	stray := must(w.books.ReceivePix(books.Payment{Amount: 100})).EndToEndID
 	w.webhooks()
@@ -137,8 +137,10 @@ func TestOnlyWhatIsLeftInSuspenseCanBeAssigned(t *testing.T) {
 	check(w.resolve(open, assign))
 	w.has("ana", 60, 0)
 	w.has(payment.Suspense, 0, 0)
-	if got := w.events(payment.PixAssigned, 1)[0].Movement.Amount; got != 60 {
-		t.Fatalf("the event assigns %d", got)
+	for i, want := range []pix.Amount{100, -25, -15} {
+		if got := w.events(payment.PixAssigned, 3)[i].Effects[0].Amount; got != want {
+			t.Errorf("event %d assigns %d, want %d", i, got, want)
+		}
 	}
 }
 

@@ -34,11 +34,16 @@ type world struct {
 	now     time.Time
 	books   *books.Books
 	adapter *direct.Adapter
+	// other, if set, is a second account, and the default.
+	other       *direct.Adapter
+	guarded     bool
+	maxDowntime time.Duration
 }
 
 func newWorld(t *testing.T, traits books.Traits) *world {
 	t.Parallel()
 	w := &world{t: t, ctx: t.Context(), path: filepath.Join(t.TempDir(), "pixonce.db"), now: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)}
+	w.maxDowntime = 6 * time.Hour
 	w.books = books.New(books.Options{Now: w.clock, Traits: traits})
 	w.adapter = direct.New(w.books, direct.Options{})
 	w.start()
@@ -56,7 +61,12 @@ func (w *world) clock() time.Time { return w.now }
 
 func (w *world) start() {
 	db := must(store.Open(w.ctx, w.path, store.Options{Clock: w.clock}))
-	w.Engine = engine.Start(engine.Config{Store: db, Logger: quiet, Serves: true, Providers: []engine.Provider{{Name: "main", Adapter: w.adapter}}})
+	providers := []engine.Provider{{Name: "main", Adapter: w.adapter}}
+	if w.other != nil {
+		providers = slices.Insert(providers, 0, engine.Provider{Name: "other", Adapter: w.other})
+	}
+	w.Engine = engine.Start(engine.Config{Store: db, Logger: quiet, Providers: providers,
+		Serves: true, GuardHistory: w.guarded, MaxDowntime: w.maxDowntime})
 	w.do(core.Bind{})
 }
 
@@ -80,10 +90,13 @@ func (w *world) do(command core.Command) { check(w.Do(w.ctx, command)) }
 
 func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
 
-func (w *world) claim() []core.Call {
-	c := &core.Claim{Provider: "main", Limit: 64}
-	w.do(c)
-	return c.Calls
+func (w *world) claim() (calls []core.Call) {
+	for _, policy := range w.Rules().Providers {
+		c := &core.Claim{Provider: policy.Name, Limit: 64}
+		w.do(c)
+		calls = append(calls, c.Calls...)
+	}
+	return calls
 }
 
 func (w *world) call(c core.Call) provider.Observation {

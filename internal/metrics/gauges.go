@@ -32,6 +32,11 @@ func (s *Scraper) readGateway(ctx context.Context, g gauges) error {
 	}
 	g.set("pixonce_paused", "1 while an admin has stopped sending.", is(gateway.Paused))
 	g.set("pixonce_recovering", "1 from a sign that the database may lack history until an admin resumes.", is(gateway.Recovering))
+	awaiting, err := s.Engine.Store().CountAwaitingApproval(ctx)
+	if err != nil {
+		return err
+	}
+	g.set("pixonce_operations_awaiting_approval", "Payouts that wait for an admin's approval.", float64(awaiting))
 
 	// No operation becomes pending again, so each search goes on from where the last one ended.
 	if s.epoch != gateway.Epoch {

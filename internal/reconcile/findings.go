@@ -34,7 +34,7 @@ func causeOf(c *payment.Case) Cause {
 		return MissedCredit
 	case payment.CaseWrongAmount, payment.CaseAmountConflict, payment.CaseRecordMismatch:
 		return OtherAmount
-	case payment.CasePaidAfterFailed, payment.CaseFailedAfterPaid:
+	case payment.CasePaidAfterFailed, payment.CaseFailedAfterPaid, payment.CaseTwoRecords:
 		return OtherStatus
 	case payment.CaseUnrequestedReturn:
 		return UnrequestedReturn

@@ -24,7 +24,7 @@ func (r *Reconciler) CheckSince(ctx context.Context, name string, rewoundTo core
 
 	check := payment.ProviderCheck{
 		Provider: name, Listed: report.Listed, LookedUp: report.LookedUp, Repairs: report.RepairCount, Shortfall: run.shortfall,
-		Blind: run.lister == nil && (report.Balance == nil || report.Balance.Baseline),
+		Blind: run.lister == nil && (run.account.FirstReadAt == 0 || run.account.FirstReadAt > rewoundTo),
 	}
 	if len(report.Problems) > 0 {
 		check.Incomplete = report.Problems[0].Message

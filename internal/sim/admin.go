@@ -13,6 +13,7 @@ import (
 
 // workCases has an admin look at every open case. Each decision is true as its batch forms.
 func (w *world) workCases() {
+	w.workApprovals()
 	for _, seq := range w.db.openCases {
 		id := row(w.db.cases, seq).ID
 		if _, ok := w.decide(id); !ok {
@@ -42,7 +43,7 @@ func (w *world) workCases() {
 // decide gives the right answer to a case, if there is one yet.
 func (w *world) decide(id uuid.UUID) (payment.ResolveRequest, bool) {
 	c := row(w.db.cases, w.db.byCase[id])
-	if c == nil || c.ResolvedAt != 0 || w.recovery != nil {
+	if c == nil || c.ResolvedAt != 0 || w.db.gateway.Recovering && w.chance(0.7) {
 		return payment.ResolveRequest{}, false
 	}
 	switch actions := c.Type.Actions(); {
@@ -52,7 +53,7 @@ func (w *world) decide(id uuid.UUID) (payment.ResolveRequest, bool) {
 		return w.placement(row(w.db.movements, c.MovementSeq))
 	}
 	// A case about a provider is left to close by itself, since operations may be waiting on it.
-	waits := c.Type == payment.CaseProviderDown || c.Type == payment.CaseProviderNoBalance
+	waits := c.Type == payment.CaseProviderDown || c.Type == payment.CaseProviderNoBalance || c.Type == payment.CaseBalanceDrift && !w.healed
 	return payment.ResolveRequest{Action: payment.Dismiss}, !waits
 }
 
@@ -61,18 +62,15 @@ func (w *world) verdict(r *request) (payment.ResolveRequest, bool) {
 	if !paysOut(r.content.Kind) {
 		return payment.ResolveRequest{}, false // a charge is paid or expires
 	}
-	if record, paid := r.record(books.Paid); paid {
+	if record, paid := w.record(r, books.Paid); paid {
 		return payment.ResolveRequest{Action: payment.Paid, EndToEndID: record.EndToEndID}, true
 	}
-	return payment.ResolveRequest{Action: payment.NotPaid}, r.quiet()
+	return payment.ResolveRequest{Action: payment.NotPaid}, w.quiet(r)
 }
 
 // quiet reports whether no send is on its way, and no payment in progress.
-func (r *request) quiet() bool {
-	if !paysOut(r.content.Kind) {
-		return true
-	}
-	_, inProgress := r.record(books.Pending)
+func (w *world) quiet(r *request) bool {
+	_, inProgress := w.record(r, books.Pending)
 	return r.sendsOut == 0 && !inProgress
 }
 
@@ -80,34 +78,70 @@ func (r *request) quiet() bool {
 func (w *world) placement(m *core.Movement) (payment.ResolveRequest, bool) {
 	actual, _ := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
 	assign := payment.ResolveRequest{Action: payment.Assign, Wallet: payment.Business}
+	r := w.requestUnder(actual.Key)
 	switch {
 	case actual.Original != "":
-		return assign, false
-	case actual.Key == "":
+		// A return goes where its Pix went. A refund of ours is left to its key.
+		original := w.db.movement(m.OriginalID())
+		if original == nil || original.Account == payment.Suspense {
+			return assign, original != nil && original.Placement == "" // nobody will place that Pix
+		}
+		assign.Wallet = original.Account
+		return assign, r == nil || m.OperationSeq != 0 || r.excused
+	case r == nil:
 		assign.Wallet = holder(wallets[actual.ID%w.wallets])
 		return assign, true
+	case r.usurped && (actual.Amount != r.content.Amount || actual.PixKey != payee):
+		return assign, m.Key == r.Key
 	}
-	r := w.byKey[uuid.MustParse(actual.Key)]
+	assign.Wallet = holder(r.content.Wallet)
+	op := w.db.operation(r.Key)
 	if r.content.Kind == payment.Deposit {
-		assign.Wallet = holder(r.content.Wallet)
-		return assign, w.db.operation(r.Key) != nil || released(r.told)
+		return assign, op != nil || released(r.told)
 	}
-	return assign, r.usurped
+	// A withdrawal that a rewind has lost, and that nobody will repeat, is paid for by its own wallet.
+	forgotten := op == nil && r.answered && m.Key == r.Key
+	return assign, forgotten || op != nil && op.Status.Final() && op.EndToEndID != m.EndToEndID && (op.EndToEndID != "" || released(op.Status))
 }
 
-// pause stops sending for a while. Its resume names the epoch, so it cannot end a recovery.
+// workApprovals has an admin approve or reject what waits. The decision is made on a page that may be stale.
+func (w *world) workApprovals() {
+	for _, due := range w.db.due {
+		op := row(w.db.operations, due.seq)
+		if op.Stage() != payment.StageApproval || !w.healed && w.chance(0.7) {
+			continue
+		}
+		r, shown := w.byKey[op.Key], op.Awaits
+		if released(r.told) || w.chance(0.4) {
+			w.tryCancel(r)
+			if released(r.told) || w.chance(0.3) {
+				continue // or else another admin approves it at the same time
+			}
+		}
+		approve := must(core.NewApprove(r.Identity, payment.ApproveRequest{Reason: "still owed", Shown: shown}, "admin"))
+		build := func() []core.Command {
+			if released(r.told) {
+				return nil
+			}
+			return []core.Command{approve}
+		}
+		for range pick(w, 1, 2) { // a second click
+			w.submit(&job{build: build, lost: func() {}, done: func(refusal error) {
+				if refusal == nil && approve.Ended != "" && approve.Ended != shown {
+					fail("%s was approved as %s, and that ended %s", r.Key, shown, approve.Ended)
+				}
+			}})
+		}
+	}
+}
+
+// pause stops sending for a while. watchForRecovery ends it.
 func (w *world) pause() {
-	if !w.strikes(0.3) || w.recovery != nil {
+	if !w.strikes(0.3) || w.db.gateway.Recovering {
 		return
 	}
-	era, epoch := w.era, w.db.gateway.Epoch
-	w.insist(func() []core.Command {
-		if w.era != era {
-			return nil
-		}
-		return []core.Command{core.Pause{}}
-	}, func(error) {
-		w.reached[adminPauses]++
-		w.after(20*time.Second, func() { w.insist(just(core.Resume{Epoch: epoch}), func(error) {}) })
-	})
+	w.reached[adminPauses]++
+	w.pausing++
+	w.offline(core.Pause{})
+	w.after(20*time.Second, func() { w.pausing-- })
 }

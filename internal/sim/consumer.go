@@ -15,20 +15,37 @@ import (
 
 // consumer is the caller's reader of events. It keeps balances of its own, and no restore rewinds it.
 type consumer struct {
-	cursor int
+	// cursor counts the events that it has read, and cursorAt is the time of the last.
+	cursor   int
+	cursorAt core.Time
+	// reporting is set while the gateway is being shown a cursor that it lacks.
+	reporting bool
 	// seen is what each event did to the balances.
 	seen     map[uuid.UUID]effect
 	balances map[string]pix.Amount
+	// transferred holds the keys of the transfers that it has applied.
+	transferred map[uuid.UUID]bool
 	// received is the Pix that it has heard of, which the caller may refund.
 	received []payment.Movement
 }
 
 func newConsumer() consumer {
-	return consumer{seen: map[uuid.UUID]effect{}, balances: map[string]pix.Amount{}}
+	return consumer{seen: map[uuid.UUID]effect{}, balances: map[string]pix.Amount{}, transferred: map[uuid.UUID]bool{}}
 }
 
 // effectOf is all that a business must know to keep its balances from the events.
-func effectOf(event payment.Event) effect {
+func effectOf(event payment.Event) (change effect) {
+	for _, each := range event.Effects {
+		if each.Amount < 0 {
+			change.from, change.amount = each.Wallet, -each.Amount
+		} else {
+			change.to, change.amount = each.Wallet, each.Amount
+		}
+	}
+	return change
+}
+
+func effectByType(event payment.Event) effect {
 	op, m := event.Operation, event.Movement
 	switch event.Type {
 	case payment.WithdrawalSucceeded, payment.RefundSucceeded:
@@ -48,12 +65,20 @@ func effectOf(event payment.Event) effect {
 // consume reads the feed to its end. It sometimes starts a little back, as delivery is at least once.
 func (w *world) consume() {
 	c := &w.consumer
+	if last := row(w.db.events, int64(c.cursor)); c.cursor > 0 && (last == nil || last.At != c.cursorAt) {
+		w.showLostCursor()
+		return
+	}
 	if w.strikes(0.05) {
 		c.cursor = max(c.cursor-w.IntN(8), 0)
 	}
 	for ; c.cursor < len(w.db.events); c.cursor++ {
 		stored := &w.db.events[c.cursor]
+		c.cursorAt = stored.At
 		if _, seen := c.seen[stored.ID]; seen {
+			if reportsStatus(stored) {
+				w.tell(w.byKey[row(w.db.operations, stored.OperationSeq).Key], stored.Status)
+			}
 			continue
 		}
 		event := w.db.public(stored)
@@ -68,10 +93,39 @@ func (w *world) consume() {
 		if reportsStatus(stored) {
 			w.tell(w.byKey[row(w.db.operations, stored.OperationSeq).Key], stored.Status)
 		}
-		if m := event.Movement; m != nil && event.Case == nil && m.Direction == payment.In && m.OriginalEndToEndID == "" {
+		if event.Type == payment.TransferSucceeded {
+			c.transferred[row(w.db.operations, stored.OperationSeq).Key] = true
+		}
+		if m := event.Movement; m != nil && event.Case == nil && stored.Amount > 0 && m.Direction == payment.In && m.OriginalEndToEndID == "" {
 			c.received = append(c.received, *m)
 		}
 	}
+}
+
+// showLostCursor does what the feed does with a cursor that it lacks. The consumer then reads from the start.
+func (w *world) showLostCursor() {
+	c := &w.consumer
+	if w.databaseLost {
+		c.cursor = 0 // another database signed it
+		return
+	} else if c.reporting {
+		return
+	}
+	c.reporting = true
+	var era int64
+	w.insist(func() []core.Command {
+		era = w.era
+		lost := core.LostCursor{At: c.cursorAt}
+		for i := 0; i < len(w.db.events) && w.db.events[i].At < lost.At; i++ {
+			lost.EarlierEvent = w.db.events[i].At
+		}
+		return []core.Command{lost}
+	}, func(error) {
+		if g := &w.db.gateway; w.era == era && w.lostFrom != 0 && w.lostFrom < c.cursorAt && g.LossEpoch() == 0 {
+			fail("a lost cursor went unnoticed")
+		}
+		c.cursor, c.reporting = 0, false
+	})
 }
 
 // disagreements lists the events on which the consumer and the history that survived differ.

@@ -68,6 +68,7 @@ var (
 		payment.CaseStuck:             goal("sending: stuck"),
 		payment.CaseProviderDown:      goal("sending: one case for an outage"),
 		payment.CaseProviderNoBalance: goal("sending: one case for an empty account"),
+		payment.CaseTwoRecords:        goal("sending: records at two accounts"),
 		payment.CaseFailedAfterPaid:   goal("sending: failed after paid"),
 		payment.CasePaidAfterFailed:   goal("sending: paid after failed"),
 
@@ -109,13 +110,57 @@ var (
 	callerCancels           = goal("caller: cancels")
 	callerCancelsTooLate    = goal("caller: cancels too late")
 	callerCancelsInRecovery = goal("caller: cancels in recovery")
-	callerDefers            = goal("caller: leaves a write until after the resume")
-	adminLends              = goal("admin: lends funds in recovery")
 	adminPauses             = goal("admin: pauses")
 	adminGoals              = map[payment.Action]Goal{
 		payment.Paid: goal("admin: paid"), payment.NotPaid: goal("admin: not paid"),
 		payment.Assign: goal("admin: assigns"), payment.Dismiss: goal("admin: dismisses"),
 	}
+)
+
+// The rules for a database that lacks history, and the operator's ways to get one.
+var (
+	signGoals = map[payment.RecoveryCause]Goal{
+		payment.RecoveryBackup: goal("sign: a backup"), payment.RecoveryMoved: goal("sign: another place"),
+		payment.RecoveryCommitsLost: goal("sign: commits lost"), payment.RecoveryCursorLost: goal("sign: a lost cursor"),
+		payment.RecoveryDowntime: goal("sign: downtime"), payment.RecoveryFailover: goal("sign: another timeline"),
+	}
+	objectionGoals = map[payment.ObjectionReason]Goal{
+		payment.CheckIncomplete: goal("resume: an incomplete check"), payment.UnexplainedPayout: goal("resume: an unexplained payout"),
+		payment.BalanceShort: goal("resume: a shortfall"), payment.WalletBelowZero: goal("resume: a wallet below zero"),
+		payment.RewindProven: goal("resume: something was lost"),
+	}
+	approvalGoals = map[[2]string]Goal{
+		{string(payment.StepAwaitsApproval), string(payment.Unconfirmed)}: goal("approval: unconfirmed"),
+		{string(payment.StepAwaitsApproval), string(payment.Overdrawn)}:   goal("approval: overdrawn"),
+		{string(payment.StepApproved), string(payment.Unconfirmed)}:       goal("approval: unconfirmed, and approved"),
+		{string(payment.StepApproved), string(payment.Overdrawn)}:         goal("approval: overdrawn, and approved"),
+		{string(payment.StepConfirmed), ""}:                               goal("approval: confirmed by a repeat"),
+	}
+	approvalEndsByFunds      = goal("approval: overdrawn, and funded")
+	foundAtAnotherAccount    = goal("wary: a payout is found at another account")
+	foundUnderItsID          = goal("wary: a payout is found under its id")
+	foundWithoutFunds        = goal("wary: a payout that was taken needs no funds")
+	paidAtAnotherAccount     = goal("wary: a deposit is paid at another account")
+	refundFindsPix           = goal("a refund fetches its Pix")
+	bookedUnderKeyID         = goal("effects: a payout that nobody repeats keeps its id")
+	returnFollowsAssignment  = goal("effects: a return follows its Pix out of suspense")
+	repeatedAfterBooking     = goal("effects: a payout is repeated after it was booked")
+	balancesAgreeAfterRewind = goal("effects: the consumer's balances agree after a rewind")
+	sharedOpensNoCase        = goal("shared: another system's money opens no case")
+	balanceAgrees            = goal("balance: a reading agrees")
+	bulkHeld                 = goal("batch: held by a rewind")
+	financeGivesAgain        = goal("batch: given again")
+
+	operatorRestoresTwice       = goal("operator: restores twice")
+	operatorReorders            = goal("operator: reorders the providers")
+	operatorDeclaresLate        = goal("operator: runs recover late")
+	operatorLosesDatabase       = goal("operator: loses the database")
+	operatorServesCopy          = goal("operator: serves a copy beside the original")
+	operatorResumesEarly        = goal("operator: resumes before the backend has caught up")
+	operatorForces              = goal("operator: forces a resume")
+	operatorDeclaresNothingLost = goal("operator: declares that nothing was lost")
+	boundNoSign                 = goal("outside the guarantee: acted on before any sign")
+	boundKeyForgotten           = goal("outside the guarantee: repeated after resume, under a forgotten key")
 )
 
 func (w *world) reach(goal Goal, reached bool) {
@@ -128,8 +173,11 @@ func (w *world) cover(c *commit) {
 	for i := range c.Steps {
 		if op := row(w.db.operations, c.Steps[i].OperationSeq); paysOut(op.Kind) {
 			w.coverStep(&c.Steps[i], op)
+		} else {
+			w.reach(paidAtAnotherAccount, c.Steps[i].Type == payment.StepRebound)
 		}
 	}
+	w.coverHistory(c)
 	for _, opened := range c.Cases.Inserted {
 		w.reach(caseGoals[opened.Type], true)
 	}
@@ -156,9 +204,31 @@ func (w *world) cover(c *commit) {
 	}
 }
 
+func (w *world) coverHistory(c *commit) {
+	for _, op := range c.operations {
+		w.reach(approvalEndsByFunds, op.wasOverdrawn && !op.Overdrawn && !op.OverdraftApproved && op.Status == payment.Pending && !op.Acknowledged)
+		w.reach(foundUnderItsID, op.Spelling != "" && op.Status == payment.Succeeded && op.wasStatus != op.Status)
+		w.reach(foundWithoutFunds, op.wasStatus == "" && op.Acknowledged && payment.IsWallet(op.Account) && w.db.accounts[op.Account].Balance < 0)
+	}
+	for _, m := range c.movements {
+		moved := m.Account != m.wasAccount
+		w.reach(bookedUnderKeyID, moved && m.TookKeyID && m.OperationSeq == 0)
+		w.reach(sharedOpensNoCase, moved && m.Account == payment.Suspense && m.Placement == "" && m.Original == "")
+	}
+	for i := range c.Events {
+		if event := &c.Events[i]; event.Type == payment.PixAssigned {
+			w.reach(repeatedAfterBooking, event.Amount < 0)
+			w.reach(returnFollowsAssignment, i > 0 && c.Events[i-1].Type == payment.PixAssigned && row(w.db.movements, event.MovementSeq).Original != "")
+		}
+	}
+}
+
 func (w *world) coverStep(step *core.Step, op *core.Operation) {
 	pending := op.Status == payment.Pending
+	w.reach(approvalGoals[[2]string{string(step.Type), step.Code}], true)
 	switch step.Type {
+	case payment.StepRebound:
+		w.reached[foundAtAnotherAccount]++
 	case payment.StepPaid:
 		w.reach(sentPaid, step.Source != payment.FromAdmin && op.Status == payment.Succeeded)
 	case payment.StepLapsed:

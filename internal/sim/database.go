@@ -11,6 +11,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/store"
+	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
 
@@ -25,6 +26,7 @@ type database struct {
 	accounts   map[string]core.Account
 	// steps is the last step's number for each operation.
 	steps []int64
+	bulks map[string]storedBulk
 
 	byKey      map[uuid.UUID]int64
 	byID       map[string]bool
@@ -46,23 +48,32 @@ type dueRow struct {
 	at            core.Time
 }
 
-func newDatabase() *database {
+func newDatabase(now core.Time) *database {
 	return &database{
+		gateway: core.Gateway{Service: core.Service{CreatedAt: now, ServedAt: now}}, bulks: map[string]storedBulk{},
 		accounts: map[string]core.Account{}, byKey: map[uuid.UUID]int64{}, byID: map[string]bool{},
 		byMovement: map[core.MovementID]int64{}, byOriginal: map[pix.EndToEndID][]int64{},
-		byMovementKey: map[uuid.UUID][]int64{}, byCase: map[uuid.UUID]int64{}, tally: newTally(),
+		byMovementKey: map[uuid.UUID][]int64{}, byCase: map[uuid.UUID]int64{}, tally: newTally(now),
 	}
 }
 
-// clone may share the lists in an index, since only one of the two copies is ever written again.
 func (d *database) clone() *database {
 	return &database{
 		gateway: d.gateway, providers: slices.Clone(d.providers), operations: slices.Clone(d.operations),
 		movements: slices.Clone(d.movements), cases: slices.Clone(d.cases), events: slices.Clone(d.events),
 		accounts: maps.Clone(d.accounts), steps: slices.Clone(d.steps), byKey: maps.Clone(d.byKey), byID: maps.Clone(d.byID),
-		byMovement: maps.Clone(d.byMovement), byOriginal: maps.Clone(d.byOriginal), byMovementKey: maps.Clone(d.byMovementKey),
+		byMovement: maps.Clone(d.byMovement), byOriginal: cloneIndex(d.byOriginal), byMovementKey: cloneIndex(d.byMovementKey), bulks: maps.Clone(d.bulks),
 		byCase: maps.Clone(d.byCase), due: slices.Clone(d.due), openCases: slices.Clone(d.openCases), tally: d.tally.clone(),
 	}
+}
+
+// cloneIndex shares each list, but not its room to grow.
+func cloneIndex[K comparable](index map[K][]int64) map[K][]int64 {
+	cloned := make(map[K][]int64, len(index))
+	for key, list := range index {
+		cloned[key] = slices.Clip(list)
+	}
+	return cloned
 }
 
 // row gives the row with a Seq, or nil.
@@ -89,7 +100,7 @@ type transaction struct {
 var errDatabase = errors.New("injected database fault")
 
 func (t transaction) Begin(ctx context.Context, needs core.Needs) (store.Tx, core.Head, core.Rows, error) {
-	head := core.Head{Now: t.now, Timeline: t.timeline, Gateway: t.db.gateway, Providers: slices.Clone(t.db.providers)}
+	head := core.Head{Now: t.now, Timeline: t.timeline, Place: t.place, Seen: t.mark, Gateway: t.db.gateway, Providers: slices.Clone(t.db.providers)}
 	shuffle(t.world, head.Providers)
 	rows, err := t.Load(ctx, needs)
 	return t, head, rows, err
@@ -121,6 +132,11 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 	for _, id := range needs.Cases {
 		cases = append(cases, d.byCase[id])
 	}
+	for i := 0; needs.Suspects != 0 && i < len(d.movements); i++ {
+		if m := &d.movements[i]; m.Unplaced() && m.MovedAt >= needs.Suspects {
+			movements = append(movements, m.Seq)
+		}
+	}
 	rows := core.Rows{
 		Operations: copies(t.world, d.operations, operations),
 		Movements:  copies(t.world, d.movements, movements),
@@ -128,6 +144,11 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 	}
 	for _, id := range needs.Accounts {
 		if account, ok := d.accounts[id]; ok {
+			rows.Accounts = append(rows.Accounts, &account)
+		}
+	}
+	for i := 0; needs.Suspects != 0 && i < len(wallets); i++ {
+		if account := d.accounts[wallets[i]]; account.SunkEpoch > 0 {
 			rows.Accounts = append(rows.Accounts, &account)
 		}
 	}
@@ -182,10 +203,21 @@ func (t transaction) Commit(_ context.Context, changes *core.Changes) error {
 		t.reached[faultCommitFails]++
 		return errDatabase
 	}
+	if t.unjudged {
+		t.db.write(changes)
+		return nil
+	}
 	t.commits++
 	t.traceCommit(changes)
 	commit := t.db.describe(changes)
+	wasBlind := t.blind()
 	t.db.write(changes)
+	// A sign that a command brings comes too late for those before it in the batch.
+	wasBlind = wasBlind && !commit.wasRecovering && (t.blind() || changes.Noticed == payment.RecoveryCursorLost)
+	if t.marked && !t.lies {
+		t.mark = changes.Gateway.Mark()
+	}
+	t.excuse(commit, wasBlind)
 	t.db.check(commit)
 	t.judgeCommit(commit)
 	t.cover(commit)

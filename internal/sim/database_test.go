@@ -27,7 +27,7 @@ func (l *lockstep) Begin(ctx context.Context, needs core.Needs) (store.Tx, core.
 	}
 	sql, realHead, realRows, err := l.store.Begin(ctx, needs)
 	l.sql = must(sql, err)
-	realHead.Gateway.Secret = head.Gateway.Secret
+	realHead.Gateway.Secret, realHead.Gateway.FeedKey = head.Gateway.Secret, head.Gateway.FeedKey
 	same([]core.Gateway{head.Gateway}, []core.Gateway{realHead.Gateway})
 	same(head.Providers, realHead.Providers)
 	sameRows(rows, realRows)
@@ -83,12 +83,12 @@ func same[R comparable](memory, sql []R) {
 func TestTheDatabaseInMemoryAnswersAsSQLiteDoes(t *testing.T) {
 	for seed, left := uint64(1), 3; left > 0; seed++ {
 		config := Config{Seed: seed, Operations: 200}
-		if newWorld(config).rewinds {
+		if w := newWorld(config); w.rewinds || w.losesDatabase {
 			continue
 		}
 		left--
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			now := start
+			now := newWorld(config).now
 			database := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "sim.db"), store.Options{Clock: func() time.Time { return now.UTC() }}))
 			var last *lockstep
 			config.shadow = func(tx transaction) engine.Writer {

@@ -16,6 +16,10 @@ func (d *database) checkEvents(c *commit) {
 			fail("invariant 4: event %d, %s, has the id of an earlier one", event.Seq, event.Type)
 		}
 		d.tally.eventIDs[event.ID] = true
+		// A backend may go by the event's type and not by its effects, so both must give the entry.
+		if told, booked := effectByType(d.public(event)), bookedBy(event); told != booked {
+			fail("invariant 4: by its type, event %d, %s, tells a consumer %v, and its entry books %v", event.Seq, event.Type, told, booked)
+		}
 		if told, booked := effectOf(d.public(event)), bookedBy(event); told != booked {
 			fail("invariant 4: event %d, %s, tells a consumer %v, and its entry books %v", event.Seq, event.Type, told, booked)
 		}
@@ -64,6 +68,10 @@ func (d *database) checkBookingEvents(m movementChange, c *commit) {
 	for i := range c.Events {
 		event := &c.Events[i]
 		if event.MovementSeq != m.Seq || event.CaseSeq != 0 {
+			continue
+		}
+		if event.Amount < 0 {
+			account = payment.Suspense // its booking is undone
 			continue
 		}
 		if account != "" && account != payment.Suspense {

@@ -21,31 +21,41 @@ type tally struct {
 	// reserved is the open refunds of each Pix, and refunded those that succeeded.
 	reserved, refunded map[pix.EndToEndID]pix.Amount
 	eventIDs           map[uuid.UUID]bool
+	// overdrawn is each wallet's payouts that wait for funds, and sunk the wallets that a recovery took below zero.
+	overdrawn map[string]pix.Amount
+	sunk      map[string]bool
+	// servedAt is a serving node's last commit, or the end of a recovery.
+	servedAt core.Time
 }
 
-func newTally() tally {
+func newTally(now core.Time) tally {
 	return tally{
 		map[string]pix.Amount{}, map[string]pix.Amount{}, map[string]pix.Amount{},
 		map[pix.EndToEndID]pix.Amount{}, map[pix.EndToEndID]pix.Amount{}, map[uuid.UUID]bool{},
+		map[string]pix.Amount{}, map[string]bool{}, now,
 	}
 }
 
 func (t tally) clone() tally {
-	return tally{maps.Clone(t.entered), maps.Clone(t.held), maps.Clone(t.moved), maps.Clone(t.reserved), maps.Clone(t.refunded), maps.Clone(t.eventIDs)}
+	return tally{
+		maps.Clone(t.entered), maps.Clone(t.held), maps.Clone(t.moved), maps.Clone(t.reserved), maps.Clone(t.refunded), maps.Clone(t.eventIDs),
+		maps.Clone(t.overdrawn), maps.Clone(t.sunk), t.servedAt,
+	}
 }
 
 // commit is a batch's changes, with what its rows were before. A new row was the zero value.
 type commit struct {
 	*core.Changes
-	operations []operationChange
-	movements  []movementChange
+	operations    []operationChange
+	movements     []movementChange
+	wasRecovering bool
 }
 
 type operationChange struct {
 	*core.Operation
-	wasStatus payment.Status
-	wasKind   payment.Kind
-	wasNamed  bool
+	wasStatus              payment.Status
+	wasKind                payment.Kind
+	wasNamed, wasOverdrawn bool
 }
 
 type movementChange struct {
@@ -54,11 +64,12 @@ type movementChange struct {
 }
 
 func (d *database) describe(changes *core.Changes) *commit {
-	c := &commit{Changes: changes, operations: make([]operationChange, 0, changes.Operations.Len())}
+	c := &commit{Changes: changes, wasRecovering: d.gateway.Recovering, operations: make([]operationChange, 0, changes.Operations.Len())}
 	for op := range changes.Operations.All() {
 		change := operationChange{Operation: op}
 		if was := row(d.operations, op.Seq); was != nil {
 			change.wasStatus, change.wasKind, change.wasNamed = was.Status, was.Kind, was.EndToEndID != ""
+			change.wasOverdrawn = was.Overdrawn
 		}
 		c.operations = append(c.operations, change)
 	}
@@ -108,10 +119,29 @@ func entering(was, is bool) pix.Amount {
 func (d *database) check(c *commit) {
 	d.checkEntries(c)
 	d.checkHolds(c)
-	d.checkFunds(c)
 	d.checkBookings(c)
 	d.checkRefunds(c)
 	d.checkEvents(c)
+	d.noteService(c)
+}
+
+func (d *database) noteService(c *commit) {
+	g := &c.Gateway
+	if g.ServedAt == g.CommittedAt || c.wasRecovering && !g.Recovering {
+		d.tally.servedAt = g.CommittedAt
+	}
+	if g.Recovering && !c.wasRecovering {
+		clear(d.tally.sunk)
+	}
+	for i := range c.Events {
+		entry := &c.Events[i].Entry
+		if g.Recovering && entry.From.Balance < 0 {
+			d.tally.sunk[entry.From.Account] = true
+		}
+		if entry.To.Balance >= 0 {
+			delete(d.tally.sunk, entry.To.Account)
+		}
+	}
 }
 
 // checkEntries is invariant 1. An entry has one amount for both sides, so entries sum to zero if
@@ -147,9 +177,13 @@ func (d *database) checkHolds(c *commit) {
 		if held, open := d.accounts[id].Held, d.tally.held[id]; held != open {
 			fail("invariant 2: %s holds %d, and its open operations come to %d", id, held, open)
 		}
+		if counted, waiting := d.accounts[id].Overdrawn, d.tally.overdrawn[id]; counted != waiting {
+			fail("invariant 2: %s counts %d as overdrawn, and its payouts that are come to %d", id, counted, waiting)
+		}
 	}
 	for _, op := range c.operations {
 		if paysOut(op.Kind) {
+			d.tally.overdrawn[op.Account] += op.Amount * entering(op.wasOverdrawn, op.Overdrawn)
 			d.tally.held[op.Account] += op.Amount * entering(op.wasStatus == payment.Pending, op.Status == payment.Pending)
 		}
 	}
@@ -161,17 +195,20 @@ func (d *database) checkHolds(c *commit) {
 	}
 }
 
-// checkFunds fails if a new operation overdraws its wallet. Only money that has already left may.
-func (d *database) checkFunds(c *commit) {
+// checkFunds fails if a new operation overdraws its wallet. Only one that a provider already has may.
+func (w *world) checkFunds(c *commit) {
 	for _, op := range c.Operations.Inserted {
-		account := d.accounts[op.Account]
-		if op.Kind == payment.Deposit || released(op.Status) || op.Acknowledged || !payment.IsWallet(op.Account) || account.Balance >= account.Held {
+		account := w.db.accounts[op.Account]
+		if op.Kind == payment.Deposit || released(op.Status) || !payment.IsWallet(op.Account) || account.Balance >= account.Held {
 			continue
 		}
 		forced := slices.ContainsFunc(c.movements, func(m movementChange) bool {
 			return m.Direction == payment.Out && m.Account == op.Account && m.wasAccount != m.Account
 		})
-		if !forced && !slices.ContainsFunc(c.Steps, func(s core.Step) bool { return s.Type == payment.StepAdopted }) {
+		taken := slices.ContainsFunc(c.Operations.Inserted, func(other *core.Operation) bool {
+			return other.Account == op.Account && paysOut(other.Kind) && len(w.records(w.byKey[other.Key])) > 0
+		})
+		if !forced && !taken {
 			fail("%s overdraws %s, which has %d and holds %d", op.Key, op.Account, account.Balance, account.Held)
 		}
 	}
@@ -216,6 +253,17 @@ func (d *database) checkRefunds(c *commit) {
 		if refunded > original.Amount {
 			fail("invariant 3: %s is %d, and %d of it was refunded", op.Original, original.Amount, refunded)
 		}
+	}
+}
+
+// checkCover requires the funds for a payout that is about to be sent, unless a person has let it overdraw.
+func (d *database) checkCover(op *core.Operation) {
+	account := d.accounts[op.Account]
+	if payment.IsWallet(op.Account) && !op.OverdraftApproved && (op.Overdrawn || account.Balance < account.Held-account.Overdrawn) {
+		fail("%s is sent, and its wallet does not cover it: %+v", op.Key, account)
+	}
+	if op.Kind == payment.Refund {
+		d.checkRefundSend(op.Original)
 	}
 }
 

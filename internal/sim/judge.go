@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -12,14 +14,41 @@ import (
 // This file is invariant 5, which holds the gateway to the provider's own books. Either side can
 // break it, so it is checked after each commit and after each change to the books.
 
-// record finds the request's own order at its provider in a given state, even under a forgotten key.
-func (r *request) record(state books.State) (books.Record, bool) {
-	for _, record := range r.site.books.History(direct.Kind(r.content.Kind), r.Key.String()) {
+// records gives all that any provider has under a payout's key or its id, even if it has forgotten them.
+func (w *world) records(r *request) (records []books.Record) {
+	for _, s := range w.sites {
+		records = append(records, s.books.History(direct.Kind(r.content.Kind), r.Key.String())...)
+		if w.bySpelling[r.ExternalID] != nil {
+			records = append(records, s.books.History(direct.Kind(r.content.Kind), r.ExternalID)...)
+		}
+	}
+	return records
+}
+
+// record finds the request's own order in a given state.
+func (w *world) record(r *request, state books.State) (books.Record, bool) {
+	for _, record := range w.records(r) {
 		if record.State == state && record.Amount == r.content.Amount && record.PixKey == r.content.PixKey.Value {
 			return record, true
 		}
 	}
 	return books.Record{}, false
+}
+
+// remembers reports whether a lookup would still show that a payout was paid.
+func (w *world) remembers(r *request) bool {
+	return slices.ContainsFunc(w.sites, func(s *site) bool {
+		record, known := s.books.Lookup(direct.Kind(r.content.Kind), r.Key.String())
+		return known && record.State == books.Paid
+	})
+}
+
+// requestUnder gives the request that a key in the books belongs to, or nil.
+func (w *world) requestUnder(key string) *request {
+	if id, err := uuid.Parse(key); err == nil {
+		return w.byKey[id]
+	}
+	return w.bySpelling[key]
 }
 
 func (s *site) judgeBooks() {
@@ -28,9 +57,9 @@ func (s *site) judgeBooks() {
 		if m.Key == "" || m.Direction == books.In {
 			continue
 		}
-		r := s.byKey[uuid.MustParse(m.Key)]
-		if r == nil || r.site != s {
-			fail("invariant 5: %s paid under %s, which is the key of no operation there", s.Name, m.Key)
+		r := s.requestUnder(m.Key)
+		if r == nil {
+			fail("invariant 5: %s paid under %s, which is the key of no operation", s.Name, m.Key)
 		}
 		if m.Amount != r.content.Amount || m.PixKey != r.content.PixKey.Value {
 			if r.usurped {
@@ -39,19 +68,29 @@ func (s *site) judgeBooks() {
 			fail("invariant 5: %s paid %d to %q, and the caller asked for %+v", m.Key, m.Amount, m.PixKey, r.content)
 		}
 		if r.payments++; r.payments > 1 {
-			fail("invariant 5: %s was paid twice", m.Key)
+			s.breach(r, "invariant 5: %s was paid twice", r.Key)
 		}
 		if op := s.db.operation(r.Key); released(r.told) || op != nil && released(op.Status) {
-			fail("invariant 5: %s was paid after it had failed or been cancelled", m.Key)
+			s.breach(r, "invariant 5: %s was paid after it had failed or been cancelled", r.Key)
 		}
 	}
 }
 
 func (w *world) judgeCommit(c *commit) {
+	w.checkFunds(c)
 	for _, m := range c.Movements.Inserted {
 		actual, ok := w.sites[m.ProviderSeq-1].books.Movement(m.EndToEndID)
 		if !ok || actual.Amount != m.Amount || string(actual.Direction) != string(m.Direction) || actual.Original != m.Original {
 			fail("invariant 5: the gateway booked %+v, and the provider has %+v", *m, actual)
+		}
+	}
+	for _, opened := range c.Cases.Inserted {
+		if opened.Type != payment.CaseUnrequestedReturn {
+			continue
+		}
+		actual, _ := w.sites[opened.ProviderSeq-1].books.Movement(opened.EndToEndID)
+		if r := w.requestUnder(actual.Key); r != nil && !r.lost {
+			fail("our own refund %s was taken for a return that nobody asked for", r.Key)
 		}
 	}
 	for _, op := range c.operations {
@@ -67,13 +106,13 @@ func (w *world) judgeOperation(op *core.Operation) {
 	case r == nil:
 		fail("invariant 5: the gateway stored an operation under %s, which is not its id's key", op.Key)
 	case released(op.Status) && r.payments > 0:
-		fail("invariant 5: %s is %s, and was paid", op.Key, op.Status)
+		w.breach(r, "invariant 5: %s is %s, and was paid", op.Key, op.Status)
 	case op.Status != payment.Succeeded || op.Kind == payment.Transfer:
 	case paysOut(op.Kind) && r.payments == 0:
 		fail("invariant 5: %s succeeded, and was not paid", op.Key)
 	case op.EndToEndID != "" || op.Kind != payment.Withdrawal:
-		actual, _ := r.site.books.Movement(op.EndToEndID)
-		if actual.Key != op.Key.String() || actual.Amount != op.Amount || op.TaxID != "" && actual.Payer != string(op.TaxID) {
+		actual, _ := w.sites[op.ProviderSeq-1].books.Movement(op.EndToEndID)
+		if w.requestUnder(actual.Key) != r || actual.Amount != op.Amount || op.TaxID != "" && actual.Payer != string(op.TaxID) {
 			fail("invariant 5: %s succeeded by a Pix that is not its own: %+v", op.Key, actual)
 		}
 	}
@@ -87,10 +126,11 @@ func (w *world) judgeClaim(call *core.Call) *request {
 		fail("invariant 5: a call goes out under %s, which is the key of no operation", call.Order.Key)
 	case call.Send && (op == nil || !op.Sending || op.Calls != call.Number):
 		fail("a send of %s goes out, and no commit has recorded it", r.Key)
-	case call.Send && (w.db.gateway.Paused || w.db.gateway.Recovering):
+	case !call.Send:
+	case w.db.gateway.Paused || w.db.gateway.Unclaimed || w.db.gateway.Recovering && paysOut(op.Kind):
 		fail("a send of %s was claimed during a pause or a recovery", r.Key)
-	case call.Send && call.Order.Kind == payment.Refund:
-		w.db.checkRefundSend(call.Order.Original)
+	case paysOut(op.Kind):
+		w.db.checkCover(op)
 	}
 	return r
 }

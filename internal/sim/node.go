@@ -48,6 +48,9 @@ type node struct {
 	// calls counts those in flight at each provider.
 	calls  []int
 	memory *engine.Memory
+	// seen is the highest count of commits that it has had confirmed, and bound is set once it has started.
+	seen  int64
+	bound bool
 }
 
 // submit sends a job to any node.
@@ -81,10 +84,13 @@ func (n *node) wake() {
 }
 
 func (n *node) tick() {
-	if n.now >= n.upAt && slices.ContainsFunc(n.db.due, func(r dueRow) bool { return r.at <= n.now }) {
+	idle := n.now.Sub(n.db.gateway.ServedAt) >= n.heartbeat()
+	if n.now >= n.upAt && (idle || slices.ContainsFunc(n.db.due, func(r dueRow) bool { return r.at <= n.now })) {
 		n.wake()
 	}
 }
+
+func (w *world) heartbeat() time.Duration { return w.rules.MaxDowntime / 5 }
 
 // then plans the node's next step. If the node crashes first, dropped runs in its place.
 func (n *node) then(within time.Duration, step, dropped func()) {
@@ -131,6 +137,7 @@ func (n *node) kill() {
 	n.tracef("node %d dies for %s", n.number, n.upAt.Sub(n.now))
 	lose(n.queue)
 	n.queue, n.memory = nil, n.newMemory()
+	n.seen, n.bound = 0, false
 	clear(n.calls)
 }
 
@@ -144,6 +151,9 @@ func (n *node) commit() {
 	var jobs []*job
 	var commands []core.Command
 	var ends []int
+	if !n.bound {
+		commands = append(commands, core.Bind{})
+	}
 	for _, j := range n.queue[:size] {
 		if built := j.build(); len(built) > 0 {
 			commands = append(commands, built...)
@@ -158,16 +168,17 @@ func (n *node) commit() {
 			commands = append(commands, &claims[i])
 		}
 	}
-	commands = append(commands, core.Heartbeat{MaxAge: time.Minute})
+	commands = append(commands, core.Heartbeat{MaxAge: n.heartbeat()})
 
-	refusals, ok := n.run(n.memory, transaction{n.world, n.strikes(n.commitFails), n.strikes(n.commitLies)}, commands)
+	refusals, ok := n.runWatching(n.seen, &n.rules, n.memory, transaction{n.world, n.strikes(n.commitFails), n.strikes(n.commitLies)}, commands)
 	if ok {
+		n.seen, n.bound = n.db.gateway.Commits, true
 		for i := range claims {
 			for k := range claims[i].Calls {
 				n.place(i, &claims[i].Calls[k])
 			}
 		}
-		n.answer(jobs, ends, refusals)
+		n.reply(jobs, ends, refusals)
 	} else {
 		lose(jobs)
 		n.queue = append(slices.DeleteFunc(jobs, func(j *job) bool { return j.lost != nil }), n.queue...)
@@ -178,12 +189,18 @@ func (n *node) commit() {
 }
 
 // run gives a batch to the production batch function, and reports whether that confirmed it.
-func (w *world) run(memory *engine.Memory, tx transaction, commands []core.Command) (refusals []error, ok bool) {
+func (w *world) run(rules *core.Rules, memory *engine.Memory, tx transaction, commands []core.Command) (refusals []error, ok bool) {
+	return w.runWatching(0, rules, memory, tx, commands)
+}
+
+// runWatching is run on a node that has seen so many commits.
+func (w *world) runWatching(seen int64, rules *core.Rules, memory *engine.Memory, tx transaction, commands []core.Command) (refusals []error, ok bool) {
+	before, sign := w.db.gateway, w.signFor(rules, seen)
 	var writer engine.Writer = tx
-	if w.shadow != nil {
+	if w.shadow != nil && !w.unjudged {
 		writer = w.shadow(tx)
 	}
-	done, err := engine.Commit(context.Background(), watched{Writer: memory.Over(writer), world: w}, w.rules, w.Uint64(), commands)
+	done, err := engine.Commit(context.Background(), watched{Writer: memory.Over(writer), world: w}, *rules, w.Uint64(), commands)
 	if err != nil {
 		w.tracef("a commit reports failure: %v", err)
 		return nil, false
@@ -194,18 +211,33 @@ func (w *world) run(memory *engine.Memory, tx transaction, commands []core.Comma
 			fail("the core broke on a command: %v: %v", refusal, errors.Unwrap(refusal))
 		}
 	}
+	if !w.unjudged {
+		w.judgeSign(sign, done.Changes.Noticed, &before, before.ServedAt >= w.rewoundAt)
+	}
 	return done.Refusals, true
 }
 
-// offline runs a command with the database to itself, as the command line does.
+// command runs a command as the command line does, and gives its refusal.
+func (w *world) command(command core.Command) error {
+	refusals, _ := w.run(new(w.commandRules()), w.newMemory(), transaction{world: w}, []core.Command{command})
+	return refusals[0]
+}
+
+func (w *world) commandRules() core.Rules {
+	rules := w.rules
+	rules.Serves = false
+	return rules
+}
+
+// offline runs a command that nothing can refuse.
 func (w *world) offline(command core.Command) {
-	if refusals, _ := w.run(w.newMemory(), transaction{world: w}, []core.Command{command}); refusals[0] != nil {
-		fail("%T was refused: %v", command, refusals[0])
+	if refusal := w.command(command); refusal != nil {
+		fail("%T was refused: %v", command, refusal)
 	}
 }
 
-// answer replies to a batch's callers. They stop waiting for old answers when they hear of a restore.
-func (n *node) answer(jobs []*job, ends []int, refusals []error) {
+// reply answers a batch's callers. They stop waiting for old answers when they hear of a restore.
+func (n *node) reply(jobs []*job, ends []int, refusals []error) {
 	if !slices.ContainsFunc(jobs, func(j *job) bool { return j.done != nil }) {
 		return
 	}
@@ -237,10 +269,12 @@ func (n *node) place(line int, call *core.Call) {
 	}
 	n.then(n.latency, func() {
 		landed()
-		seen := provider.Observation{Outcome: provider.NotSent}
+		answers := []provider.Observation{{Outcome: provider.NotSent}}
 		// The engine drops a claim that is older than its timeout, but a freeze can come after that check.
-		if age := n.now.Sub(call.ClaimedAt); age < s.Timeout || age < s.latest && n.chance(0.7) {
-			seen = s.call(call.Send, call.Order, call.ClaimedAt.Add(s.latest))
+		if age := n.now.Sub(call.ClaimedAt); call.Inquiry != nil {
+			answers = n.world.answer(call.Inquiry.Questions)
+		} else if age < s.Timeout || age < s.latest && n.chance(0.7) {
+			answers[0] = s.call(call.Send, call.Order, call.ClaimedAt.Add(s.latest))
 		}
 		wait := n.latency
 		if n.strikes(s.slow) {
@@ -248,7 +282,7 @@ func (n *node) place(line int, call *core.Call) {
 		}
 		n.then(wait, func() {
 			n.calls[line]--
-			n.enqueue(&job{build: just(call.Result(seen))})
+			n.enqueue(&job{build: just(call.Result(answers...))})
 		}, nil)
 	}, landed)
 }

@@ -1,10 +1,7 @@
 package sim
 
 import (
-	"cmp"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
@@ -27,7 +24,7 @@ func (w *world) invitePayers(c *commit) {
 			continue
 		}
 		if r := w.byKey[op.Key]; !r.invited {
-			r.invited = true
+			r.invited, r.site = true, w.sites[op.ProviderSeq-1]
 			life := time.Duration(op.ExpiresIn) * time.Second
 			for again := w.chance(0.9); again; again = r.disorderly && w.chance(0.4) {
 				w.after(pick(w, life/8, life/2, 2*life), func() { r.site.pay(r) })
@@ -58,7 +55,7 @@ func (s *site) pay(r *request) {
 
 // moveUnasked makes a Pix with no charge, a payout from the portal, or a return of a recent Pix.
 func (s *site) moveUnasked() {
-	if s.healed || len(s.requests) >= s.Operations || s.recovery != nil && s.chance(0.9) {
+	if s.healed || len(s.requests) >= s.Operations || s.db.gateway.Recovering && s.chance(0.9) {
 		return
 	}
 	var m books.Movement
@@ -69,29 +66,13 @@ func (s *site) moveUnasked() {
 		m = must(s.books.PortalPayout(s.amount(), payee))
 	case s.judged > 0:
 		original := s.books.Movements(s.judged - 1 - s.IntN(min(s.judged, pick(s.world, 3, 50))))[0]
-		if s.mayReturn(original.EndToEndID) {
-			// The books refuse to return a return, or more than is left.
-			m, _ = s.books.Return(original.EndToEndID, pick(s.world, 0, s.partOf(original.Amount)))
-		}
+		// The books refuse to return a return, or more than is left.
+		m, _ = s.books.Return(original.EndToEndID, pick(s.world, 0, s.partOf(original.Amount)))
 	}
 	if m.ID != 0 {
 		s.tracef("%s: %s %s of %d, original %q", s.Name, m.Type, m.EndToEndID, m.Amount, m.Original)
 	}
 	s.announce()
-}
-
-// mayReturn keeps clear of a known limit. An assignment books what is left of a Pix, under an id
-// that names the whole. If a restore loses it and the Pix has returns, it can be made again for
-// another amount, which a consumer drops as a duplicate. So where there are restores, a Pix that
-// needs an admin goes back only once no restore can lose its assignment.
-func (s *site) mayReturn(id pix.EndToEndID) bool {
-	m, _ := s.books.Movement(id)
-	key, _ := uuid.Parse(m.Key)
-	if r := s.byKey[key]; !s.rewinds || r != nil && !r.usurped && (m.Direction == books.Out || !r.disorderly) {
-		return true
-	}
-	held := cmp.Or(s.backup, s.db).movement(movementID(m))
-	return held != nil && held.Account != payment.Suspense
 }
 
 func movementID(m books.Movement) core.MovementID {
@@ -108,6 +89,14 @@ func (s *site) usurp(r *request) {
 	}
 	r.usurped = true
 	must(s.books.Place(order, books.Pay))
+	s.announce()
+}
+
+// sendDirectly sends a withdrawal under its id, as the caller did before it moved in.
+func (s *site) sendDirectly(r *request) {
+	s.bySpelling[r.ExternalID], r.bySupport = r, false
+	order := books.Order{Kind: books.Payout, Key: r.ExternalID, Amount: r.content.Amount, PixKey: payee}
+	must(s.books.Place(order, pick(s.world, books.Pay, books.Pay, books.Hold, books.Fail)))
 	s.announce()
 }
 

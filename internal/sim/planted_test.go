@@ -13,7 +13,11 @@ import (
 
 // plantedBugs are textual patches to copies of production files. BUG stands for a condition that
 // is true only in the run of that bug, so that one build serves them all.
-var plantedBugs = []struct{ name, file, old, new string }{
+var plantedBugs = append(paymentBugs, historyBugs...)
+
+type plantedBug struct{ name, file, old, new string }
+
+var paymentBugs = []plantedBug{
 	{"a fresh key on retry", "engine/commit.go",
 		"return adapter.Send(ctx, order)",
 		"if BUG && sentBefore(order.Key) { order.Key[0]++ }\nreturn adapter.Send(ctx, order)"},
@@ -27,42 +31,36 @@ var plantedBugs = []struct{ name, file, old, new string }{
 		"case op.Refused && (seen",
 		"case BUG && seen == payment.StepNoSuchKey:\nb.abandon(op, payment.Failed, payment.ProviderRefused)\ncase op.Refused && (seen"},
 	{"a refusal believed while a send is in doubt", "core/sending.go",
-		"if op.paysOut() && (op.InDoubt > 0 || op.Acknowledged) {",
-		"if op.paysOut() && (op.InDoubt > 0 && !BUG || op.Acknowledged) {"},
+		"if op.paysOut() && (op.sendsInDoubt() > 0 || op.Acknowledged) {",
+		"if op.paysOut() && (op.sendsInDoubt() > 0 && !BUG || op.Acknowledged) {"},
 	{"a failure believed while another send is in doubt", "core/sending.go",
-		"op.InDoubt > 1 && !e.at.FailureUsesKey:",
-		"op.InDoubt > 1 && !e.at.FailureUsesKey && !BUG:"},
+		"op.sendsInDoubt() > 1 && !e.at.FailureUsesKey:",
+		"op.sendsInDoubt() > 1 && !e.at.FailureUsesKey && !BUG:"},
 	{"a record for another payee accepted", "core/sending.go",
 		"return differs || vague",
 		"return differs && !BUG || vague"},
-	{"a resend past the key memory", "core/claim.go",
+	{"a resend past the key memory", "core/clearance.go",
 		">= at.KeyMemory/2 {",
 		">= at.KeyMemory/2 && !BUG {"},
 	{"a lapsed claim taken as never sent", "core/claim.go",
 		"if op.Sending {",
 		"if op.Sending && BUG { op.InDoubt-- }\nif op.Sending {"},
 	{"a cancel while a send is in doubt", "core/cancel.go",
-		"op.InDoubt == 0 && !op.Acknowledged:",
-		"(op.InDoubt == 0 || BUG) && !op.Acknowledged:"},
+		"(op.InDoubt > 0 || op.Acknowledged):",
+		"(op.InDoubt > 0 && !BUG || op.Acknowledged):"},
 	{"no movement deduplication", "core/receiving.go",
 		"case held != nil:",
 		"case BUG && held != nil && op != nil && op.Kind == payment.Deposit:\n" +
 			"b.book(b.announceMovement(held, op), held.Direction, b.providerAccount(held.ProviderSeq), held.Account, held.Amount)\ncase held != nil:"},
 	{"our own refund also debited as a return", "core/returns.go",
-		"return !mayBeOurs &&",
-		"return (!mayBeOurs || BUG) &&"},
+		"return !b.mayBeOurRefund(r, original) &&",
+		"return (!b.mayBeOurRefund(r, original) || BUG) &&"},
 	{"a hold that is never released", "core/outcome.go",
 		"account.Held = add(account.Held, amount)",
 		"if sign > 0 || !BUG { account.Held = add(account.Held, amount) }"},
 	{"held funds spent again", "core/ledger.go",
 		"return account.Balance - account.Held",
 		"if BUG { return account.Balance }\nreturn account.Balance - account.Held"},
-	{"no doubt after a restore", "core/gateway.go",
-		"op.InDoubt += 2",
-		"if !BUG { op.InDoubt += 2 }"},
-	{"event ids that a restore changes", "core/event.go",
-		"event := Event{",
-		"if BUG { id = factID(string(id[:]), b.now.UTC().String()) }\nevent := Event{"},
 	{"a row read without being loaded", "core/movement.go",
 		"b.returns.get(id)",
 		"if !BUG { b.returns.get(id) }"},
@@ -72,9 +70,6 @@ var plantedBugs = []struct{ name, file, old, new string }{
 	{"a wallet remembered after another node's commit", "engine/memory.go",
 		"r.accounts.forget()",
 		"if !BUG { r.accounts.forget() }"},
-	{"memory trusted after a failover", "engine/memory.go",
-		"head.Gateway != r.gateway;",
-		"head.Gateway != r.gateway && !(BUG && head.Gateway.Commits < r.gateway.Commits);"},
 }
 
 const plantedVariable = "PIXONCE_PLANTED_BUG"
@@ -138,10 +133,15 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		output, err := command.CombinedOutput()
 		return string(output), err
 	}
-	report := regexp.MustCompile(`(?s)(seed \d+: at [^\n]*).*go test ./internal/sim -run TestSeeds (-first \d+ -seeds 1 -operations 100) -trace`)
-	for _, bug := range plantedBugs {
+	report := regexp.MustCompile(`(?s)(seed \d+: at [^\n]*).*go test ./internal/sim -run TestSeeds (-first \d+ -seeds 1 -operations 100 -focus=\w*) -trace`)
+	for i, bug := range plantedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			output, _ := run(bug.name, "-seeds", "3000")
+			t.Parallel()
+			focus := OnPayments
+			if i >= len(paymentBugs) {
+				focus = OnHistory
+			}
+			output, _ := run(bug.name, "-seeds", "3000", "-focus", string(focus))
 			found := report.FindStringSubmatch(output)
 			if found == nil || strings.Contains(found[1], "panic") {
 				t.Fatalf("no check caught it:\n%s", output)

@@ -11,6 +11,11 @@ type profile struct {
 	// restores is how many are planned, and rewinds whether any was.
 	rewinds           bool
 	wallets, restores int
+	// careless is the chance that the operator does not do as the runbook says.
+	careless float64
+	// guarded is guard_history, aged a database that is past its first wary days, and marked one with a mark beside it.
+	guarded, aged, marked bool
+	losesDatabase         bool
 
 	// Chances at each step of a node, and at each commit.
 	crash, freeze, commitFails, commitLies, splitBatch float64
@@ -19,7 +24,14 @@ type profile struct {
 }
 
 func (w *world) drawProfile() profile {
-	restores := pick(w, 0, 0, 1, 2)
+	restores, guarded := pick(w, 0, 1, 1, 2), w.chance(0.7)
+	careless := pick(w, 0, 0.5, 0.9)
+	switch w.Focus {
+	case OnPayments:
+		restores, guarded = 0, false
+	case OnHistory:
+		restores, careless = 2, 0.7
+	}
 	return profile{
 		gap:         pick(w, 20*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond, time.Second),
 		latency:     pick(w, 20*time.Millisecond, 200*time.Millisecond, 500*time.Millisecond),
@@ -29,7 +41,9 @@ func (w *world) drawProfile() profile {
 		wallets:     1 + w.IntN(len(wallets)),
 		splitBatch:  w.rate(1),
 		restores:    restores, rewinds: restores > 0,
-		crash: w.rate(0.004), freeze: w.rate(0.004), commitFails: w.rate(0.1), commitLies: w.rate(0.1),
+		careless: careless, guarded: guarded, aged: w.chance(0.6), marked: w.chance(0.4),
+		losesDatabase: guarded && restores == 0 && w.chance(0.4),
+		crash:         w.rate(0.004), freeze: w.rate(0.004), commitFails: w.rate(0.1), commitLies: w.rate(0.1),
 		lostAnswer: w.rate(0.3), repeat: w.rate(0.3), changeBody: w.rate(0.1), cancel: w.rate(0.3),
 	}
 }

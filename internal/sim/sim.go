@@ -1,7 +1,7 @@
 // Package sim runs the production core, batch function and call step through seeded faults, on one
 // goroutine and virtual time, and judges the outcome by the sandbox's books.
 //
-// A run has a fault phase and a healed phase. invariants.go and judge.go hold what is checked after
+// A run has a fault phase and a healed phase. invariants.go, judge.go and signs.go hold what is checked after
 // every commit, and ending.go what is checked once the faults have stopped.
 package sim
 
@@ -16,18 +16,31 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
+	"github.com/pixonce/pixonce/payment"
 )
 
 // Config selects one run.
 type Config struct {
 	Seed       uint64
 	Operations int
+	Focus      Focus
 	// Trace, if set, is given a line for each commit, call and fault.
 	Trace io.Writer
 
 	// shadow lets a test stand between the batch function and the database.
 	shadow func(transaction) engine.Writer
 }
+
+// Focus narrows what a seed may draw, so that a search for one kind of bug is short.
+type Focus string
+
+// The focuses. With none, a seed may draw anything.
+const (
+	// OnPayments leaves the database alone.
+	OnPayments Focus = "payments"
+	// OnHistory has a careless operator rewind it twice.
+	OnHistory Focus = "history"
+)
 
 // Result is what a run did.
 type Result struct {
@@ -54,7 +67,7 @@ func Run(config Config) (result Result) {
 	w.begin()
 	w.runUntil("every operation was made", longestFaultPhase, func() bool { return len(w.requests) >= w.Operations })
 	end := w.now.Add(w.upTo(2 * time.Minute))
-	w.runUntil("the last recovery ended", longestFaultPhase, func() bool { return w.now >= end && w.recovery == nil })
+	w.runUntil("the last rewind was over", longestFaultPhase, func() bool { return w.now >= end && w.snapshots == 0 && w.catchingUp == 0 })
 	w.heal()
 	w.settle()
 	return result
@@ -85,13 +98,19 @@ type world struct {
 	nodes  []*node
 	sites  []*site
 
-	requests []*request
-	byKey    map[uuid.UUID]*request
-	consumer consumer
-	backup   *database
-	recovery *recovery
-	// era counts restores, and timeline is the database server's.
-	era, timeline int64
+	requests   []*request
+	byKey      map[uuid.UUID]*request
+	bySpelling map[string]*request
+	bulks      []*bulk
+	consumer   consumer
+
+	machine
+	history
+	// catchingUp counts the backend's passes that are planned or under way, and pausing the pauses.
+	catchingUp, pausing int
+	resuming            bool
+	// unjudged marks the world of a copy that is served beside the original.
+	unjudged bool
 
 	commits int
 	reached Coverage
@@ -99,14 +118,18 @@ type world struct {
 
 func newWorld(config Config) *world {
 	w := &world{
-		Config: config, Rand: rand.New(rand.NewPCG(config.Seed, 0)), now: start, timeline: 1,
-		db: newDatabase(), byKey: map[uuid.UUID]*request{}, consumer: newConsumer(), reached: Coverage{},
+		Config: config, Rand: rand.New(rand.NewPCG(config.Seed, 0)), now: start, machine: machine{place: "disk", timeline: 1},
+		byKey: map[uuid.UUID]*request{}, bySpelling: map[string]*request{}, consumer: newConsumer(), reached: Coverage{},
 	}
 	w.profile = w.drawProfile()
+	if w.aged {
+		w.now = start.Add(-8 * 24 * time.Hour)
+	}
+	w.db = newDatabase(w.now)
 	for i := range w.secret {
 		w.secret[i] = byte(w.Uint32())
 	}
-	w.rules.StuckAfter = w.stuckAfter
+	w.rules = core.Rules{StuckAfter: w.stuckAfter, Serves: true, GuardHistory: w.guarded, MaxDowntime: pick(w, time.Minute, 5*time.Minute)}
 	for i := range 1 + w.IntN(2) {
 		s := w.newSite(i)
 		w.sites, w.rules.Providers = append(w.sites, s), append(w.rules.Providers, s.Policy)
@@ -119,7 +142,7 @@ func newWorld(config Config) *world {
 
 func (w *world) begin() {
 	w.tracef("profile %+v, providers %+v, %d nodes", w.profile, w.rules.Providers, len(w.nodes))
-	w.offline(core.Bind{})
+	w.setUp()
 	for _, n := range w.nodes {
 		w.every(time.Second, n.tick)
 	}
@@ -134,7 +157,34 @@ func (w *world) begin() {
 		}
 	})
 	w.every(w.span(), w.pause)
-	w.planBackup()
+	w.every(2*time.Second, w.feedBulks)
+	w.every(pick(w, 5*time.Second, time.Minute), w.watchForRecovery)
+	w.planRewind()
+	if w.guarded && w.chance(0.3) {
+		w.after(w.span(), w.alarmFalsely)
+	}
+	if w.losesDatabase {
+		w.after(w.span(), w.loseDatabase)
+	}
+}
+
+// setUp binds the providers, and reads each opening balance. An aged database has done so long ago, with one
+// operation, and has been served since.
+func (w *world) setUp() {
+	commands := []core.Command{core.Bind{}}
+	for _, s := range w.sites {
+		commands = append(commands, &core.Reading{Provider: s.Name, Balance: s.books.Available()})
+	}
+	if w.aged {
+		first := must(w.secret.Transfer(payment.TransferRequest{ExternalID: "opening", From: payment.Business, To: wallets[0], Amount: 1}))
+		w.newRequest(first).answered = true
+		commands = append(commands, first)
+	}
+	rules := w.rules
+	rules.MaxDowntime = 365 * 24 * time.Hour
+	w.run(&rules, w.newMemory(), transaction{world: w}, commands)
+	w.now = start
+	w.run(&rules, w.newMemory(), transaction{world: w}, []core.Command{core.Heartbeat{}})
 }
 
 // span is roughly how long the fault phase lasts.

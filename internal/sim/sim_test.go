@@ -14,6 +14,7 @@ var (
 	first      = flag.Uint64("first", 1, "the first seed")
 	seeds      = flag.Uint64("seeds", 250, "how many seeds to run")
 	operations = flag.Int("operations", 1000, "operations in each seed")
+	focus      = flag.String("focus", "", "draw only seeds that are about `payments`, or about history")
 	trace      = flag.Bool("trace", false, "print every commit, call and fault")
 	failures   = flag.Int("failures", 1, "how many seeds may fail before the run stops")
 )
@@ -25,14 +26,14 @@ func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is small, and nearly all garbage
 	total, began, failed := Result{Reached: Coverage{}}, time.Now(), 0
 	for seed := *first; seed < *first+*seeds; seed++ {
-		config := Config{Seed: seed, Operations: *operations}
+		config := Config{Seed: seed, Operations: *operations, Focus: Focus(*focus)}
 		if *trace {
 			config.Trace = os.Stdout
 		}
 		result := Run(config)
 		if result.Violation != nil {
-			t.Errorf("seed %d: %v\nreplay it with:\n\tgo test ./internal/sim -run TestSeeds -first %[1]d -seeds 1 -operations %[3]d -trace",
-				seed, result.Violation, *operations)
+			t.Errorf("seed %d: %v\nreplay it with:\n\tgo test ./internal/sim -run TestSeeds -first %[1]d -seeds 1 -operations %[3]d -focus=%[4]s -trace",
+				seed, result.Violation, *operations, *focus)
 			if failed++; failed >= *failures {
 				return
 			}
@@ -44,7 +45,7 @@ func TestSeeds(t *testing.T) {
 			t.Logf("%d seeds, %d operations, %d commits, %d violations, %s", done, total.Operations, total.Commits, failed, time.Since(began).Round(time.Second))
 		}
 	}
-	if *seeds*uint64(*operations) < enoughForCoverage {
+	if *seeds*uint64(*operations) < enoughForCoverage || *focus != "" {
 		return
 	}
 	if missed := total.Reached.Missed(); len(missed) > 0 {

@@ -17,6 +17,9 @@ import (
 const (
 	// latestLanding is how long after its claim a request can land, or half the key memory if that is less.
 	latestLanding = 2 * time.Minute
+	// latestLostLanding is the same where there may be a recovery. With longestLag, it is within the shortest
+	// time that a recovery waits.
+	latestLostLanding = 20 * time.Second
 	// longestLag is how long after its creation a record can be missing from lookups.
 	longestLag = 10 * time.Second
 )
@@ -41,6 +44,8 @@ type site struct {
 	// straggle is the chance that a send which a restore will forget is also held up on its way.
 	straggle float64
 	wire     wire
+	// listless is set if a resume is to do without its lists.
+	listless bool
 
 	downUntil, emptyUntil, listedAt core.Time
 	// insisting spares a listing of all history its faults, short of an outage, so that it can end.
@@ -58,7 +63,7 @@ func (w *world) newSite(number int) *site {
 	}
 	s := &site{
 		world: w, concurrency: pick(w, 4, 16, 64, 64), lag: w.rate(0.9), slow: w.rate(0.2), straggle: w.rate(1),
-		wire: w.drawWire(), listedAt: start,
+		wire: w.drawWire(), listedAt: start, listless: w.chance(0.25),
 	}
 	for range callFaults {
 		s.callRates = append(s.callRates, w.rate(0.12))
@@ -70,10 +75,13 @@ func (w *world) newSite(number int) *site {
 	s.books = books.New(books.Options{Now: func() time.Time { return w.now.UTC() }, Traits: traits, FirstSerial: uint64(number) << 40})
 	s.adapter = direct.New(s.books, direct.Options{Account: name, Faults: s.fault, DuplicateIsError: w.chance(0.5), PageSize: pick(w, 10, 100)})
 	s.Policy = core.Policy{
-		Name: name, Traits: s.adapter.Traits(),
+		Name: name, Traits: s.adapter.Traits(), Speller: s.adapter, Shared: w.chance(0.1),
 		Timeout: pick(w, 2*time.Second, 5*time.Second), PollInterval: pick(w, time.Second, 2*time.Second),
 	}
 	s.latest = min(s.KeyMemory/2, latestLanding)
+	if w.rewinds || w.guarded {
+		s.latest = min(s.latest, latestLostLanding)
+	}
 	return s
 }
 
@@ -83,6 +91,11 @@ func (s *site) begin() {
 	s.every(2*s.span(), func() { s.spell(&s.emptyUntil, "has no funds") })
 	s.every(20*s.gap, s.moveUnasked)
 	s.every(pick(s.world, 10*time.Second, time.Minute, 10*time.Minute), s.reconcileRecent)
+	s.every(2*s.span()+time.Minute, func() {
+		if !s.healed {
+			s.readBalance(true, func(*core.Reading) {})
+		}
+	})
 }
 
 func (s *site) spell(until *core.Time, what string) {
@@ -107,7 +120,7 @@ func (s *site) drawFault(call direct.Call) direct.Fault {
 		return pick(s.world, direct.NotSent, direct.ErrorBefore)
 	case call.Method == direct.List && s.insisting:
 		return direct.None
-	case call.Method == direct.Send && s.backup != nil && s.chance(s.straggle):
+	case call.Method == direct.Send && s.snapshots > 0 && s.chance(s.straggle):
 		return direct.LateRequest
 	}
 	if fault := s.draw(callFaults, s.callRates); fault != direct.None {

@@ -14,6 +14,9 @@ func (w *world) traceCommit(c *core.Changes) {
 		return
 	}
 	w.tracef("commit %d", w.commits)
+	if g := &c.Gateway; g.Recovery != w.db.gateway.Recovery {
+		w.tracef("  recovering=%t epoch=%d noticed=%q proof=%q from=%s", g.Recovering, g.Epoch, c.Noticed, g.Proof, g.RewoundTo.Sub(start))
+	}
 	for op := range c.Operations.All() {
 		var steps []string
 		for _, step := range c.Steps {
@@ -21,8 +24,8 @@ func (w *world) traceCommit(c *core.Changes) {
 				steps = append(steps, fmt.Sprintf("%s:%s#%d", step.Source, step.Type, step.Call))
 			}
 		}
-		w.tracef("  operation %d %s %s %d %s %s%s %s%s doubts=%d acknowledged=%t %v", op.Seq, op.Key, op.Kind, op.Amount, op.Account,
-			op.Original, op.EndToEndID, op.Status, "/"+string(op.Stage())+string(op.Failure), op.InDoubt, op.Acknowledged, steps)
+		w.tracef("  operation %d %s %s %d %s %s%s %s%s at=%s doubts=%d acknowledged=%t lost=%t unasked=%t %v", op.Seq, op.Key, op.Kind, op.Amount, op.Account,
+			op.Original, op.EndToEndID, op.Status, "/"+string(op.Stage())+string(op.Failure), op.Provider, op.InDoubt, op.Acknowledged, op.LostSince != 0, op.Unasked, steps)
 	}
 	for m := range c.Movements.All() {
 		w.tracef("  movement %d %s %s %d original=%q key=%s operation=%d %s parked=%t reserved=%d",

@@ -98,6 +98,7 @@ func (d *database) writeMovements(written core.Written[core.Movement]) {
 		stored := row(d.movements, m.Seq)
 		stored.Key, stored.OperationSeq, stored.Account, stored.Counterparty = m.Key, m.OperationSeq, m.Account, m.Counterparty
 		stored.Reserved, stored.Parked, stored.Placement, stored.Original = m.Reserved, m.Parked, m.Placement, m.Original
+		stored.ChargeID, stored.TookKeyID = m.ChargeID, m.TookKeyID
 		kept(stored, m)
 		indexKey(m)
 	}

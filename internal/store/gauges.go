@@ -26,3 +26,9 @@ func (s *Store) CountOpenCases(ctx context.Context) (map[payment.CaseType]int64,
 	r := read{targets: []any{&kind, &count}, keep: func() { counts[kind] = count }}
 	return counts, r.collect(s.reads.QueryContext(ctx, "SELECT type, COUNT(*) FROM cases WHERE resolved_at = 0 GROUP BY type"))
 }
+
+// CountAwaitingApproval counts the payouts at the stage approval.
+func (s *Store) CountAwaitingApproval(ctx context.Context) (count int64, err error) {
+	err = s.reads.QueryRowContext(ctx, "SELECT COUNT(*) FROM progress WHERE awaits <> ''").Scan(&count)
+	return count, err
+}

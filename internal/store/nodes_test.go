@@ -222,7 +222,7 @@ func TestACrashLosesNothingAndAPromotionEntersRecovery(t *testing.T) {
 		expect(t, "a send in recovery", call.Send, false)
 		check(plain.Do(t.Context(), call.Result(engine.Place(t.Context(), plain.Adapter("main"), false, call.Order))))
 	}
-	check(plain.Do(t.Context(), &core.Resume{Epoch: 1, Checks: []payment.ProviderCheck{{Provider: "main"}}}))
+	check(plain.Do(t.Context(), &core.Resume{Epoch: must(plain.Store().Gateway(t.Context())).Epoch, Checks: []payment.ProviderCheck{{Provider: "main"}}}))
 	expect(t, "replayed", must(plain.withdraw("before")).Replayed, true)
 	plain.Dispatch()
 	plain.succeeds("before")

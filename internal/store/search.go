@@ -49,6 +49,8 @@ func newSearch(f payment.Filter) *search {
 		q.probes, q.value = []string{"account <> '' AND account = $4", "to_wallet <> '' AND to_wallet = $4"}, []any{f.Wallet}
 	case f.Batch != "":
 		q.lead, q.value = "SELECT seq FROM operations WHERE batch <> '' AND batch = $4", []any{f.Batch}
+	case f.Stage == payment.StageApproval:
+		q.lead = "SELECT operation_seq AS seq FROM progress WHERE awaits <> ''"
 	case f.Status != "" && f.Status != payment.Succeeded:
 		q.lead, q.value = "SELECT operation_seq AS seq FROM progress WHERE status <> 'SUCCEEDED' AND status = $4", []any{string(f.Status)}
 	default:

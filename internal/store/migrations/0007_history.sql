@@ -30,14 +30,25 @@ UPDATE gateway SET feed_key = secret, served_at = committed_at, excused = 600000
 UPDATE gateway SET noticed_at = rewound_to, loss_epoch = epoch, loss_from = rewound_to, loss_noticed_at = rewound_to,
     loss_resumed_at = rewound_to, loss_earliest_from = rewound_to
     WHERE epoch > 0 AND NOT recovering;
--- One that is under way begins again, under the present rules.
+-- Nobody is asked to confirm it again. What had not caught up with it does so now, by format 1's rule, and is looked up.
+UPDATE payouts SET epoch = (SELECT epoch FROM gateway) WHERE fed = chunks AND NOT (SELECT recovering FROM gateway);
+UPDATE progress SET epoch = g.epoch, in_doubt = in_doubt + 2, claimed_at = 0, sending = FALSE, lane = 3,
+    doubt_since = CASE WHEN doubt_since BETWEEN 1 AND g.rewound_to THEN doubt_since ELSE g.rewound_to END
+    FROM gateway g WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND progress.epoch < g.epoch AND NOT g.recovering;
+
+-- A recovery that is under way begins again, under the present rules.
 UPDATE gateway SET epoch = epoch + 1, noticed_at = committed_at, cause = 'declared' WHERE recovering;
 
 ALTER TABLE providers ADD COLUMN retired_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE providers ADD COLUMN first_read_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE providers ADD COLUMN surplus BIGINT NOT NULL DEFAULT 0;
+UPDATE providers SET surplus = drift WHERE drift > 0;
+UPDATE providers SET first_read_at = COALESCE((SELECT since FROM watermarks WHERE provider_seq = seq), read_at) WHERE read_at > 0;
 
 ALTER TABLE operations ADD COLUMN as_given TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE progress ADD COLUMN draft BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE progress ADD COLUMN key_id_taken BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE progress ADD COLUMN spelling TEXT NOT NULL DEFAULT '';
 ALTER TABLE progress ADD COLUMN lost_since BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE progress ADD COLUMN doubt_epoch BIGINT NOT NULL DEFAULT 0;
@@ -49,6 +60,7 @@ ALTER TABLE progress ADD COLUMN overdrawn BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE progress ADD COLUMN overdraft_approved BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE progress ADD COLUMN approved_by TEXT NOT NULL DEFAULT '';
 ALTER TABLE progress ADD COLUMN approved_why TEXT NOT NULL DEFAULT '';
+CREATE INDEX progress_awaiting ON progress (operation_seq) WHERE awaits <> '';
 
 ALTER TABLE accounts ADD COLUMN overdrawn BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE accounts ADD COLUMN sunk_epoch BIGINT NOT NULL DEFAULT 0;
