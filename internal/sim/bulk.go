@@ -75,15 +75,16 @@ func (w *world) giveAgain(b *bulk) {
 // core to refuse a batch that a rewind holds.
 func (w *world) feedBulks() {
 	for _, b := range w.bulks {
+		for _, r := range b.rows {
+			r.answered = r.answered || w.db.operation(r.Key) != nil && w.db.operation(r.Key).Status.Final()
+		}
 		stored, known := w.db.bulks[b.name]
 		if !known || stored.fed && b.answered() {
 			continue
 		}
 		fed := true
 		for _, r := range b.rows {
-			op := w.db.operation(r.Key)
-			r.answered = r.answered || op != nil && op.Status.Final()
-			if !r.answered || op == nil {
+			if !r.answered || w.db.operation(r.Key) == nil {
 				fed = false
 				w.feedRow(r, stored)
 			}
