@@ -26,7 +26,8 @@ const (
 	Refused
 	// NoBalance is a send that was turned down because the account lacks funds.
 	NoBalance
-	// Unavailable is a call that was turned down for a rate limit or for its credentials.
+	// Unavailable is a call that was certainly not run, for a cause that may pass or that lies with our own
+	// account: a rate limit, its credentials, a limit, an outage behind the provider. Calls of its kind wait.
 	Unavailable
 	// NotSent is a call of which certainly no byte reached the provider.
 	NotSent
@@ -49,6 +50,10 @@ type Observation struct {
 	// Movements is money that has moved for good and that Record does not stand for: each Pix
 	// received (for the charge under Key, if any), each return with no key, and each payout with none.
 	Movements []Movement
+	// Proven is set by a WebhookReader if the sender proved itself by more than a shared secret: by a client
+	// certificate, or by a signature that is tied to this account. Without it, money that a webhook announces
+	// is credited only once a lookup shows it.
+	Proven bool
 	// RetryAfter is how long the provider asked us to wait.
 	RetryAfter time.Duration
 	// Code is the provider's short code for a refusal or failure. Callers see it.

@@ -48,6 +48,9 @@ type Traits struct {
 	// ChecksPayer is true when the provider lets only the order's TaxID pay a charge, or always
 	// says who paid.
 	ChecksPayer bool
+	// RestrictsPayer is true in the first of those cases. Where it is false, a Pix whose payer is not shown
+	// does not pay a charge that has a TaxID.
+	RestrictsPayer bool
 	// RateLimit is the default for calls a second; zero is no limit.
 	RateLimit float64
 }
