@@ -24,6 +24,7 @@ import (
 	"github.com/pixonce/pixonce/internal/api"
 	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/batch"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/inside"
@@ -169,7 +170,7 @@ func (g *Gateway) open(ctx context.Context, providers []engine.Provider, serves 
 	if g.pusher, err = push.New(g.engine, config.subscribers(), config.Logger); err != nil {
 		return err
 	}
-	g.batches = batch.New(g.engine, config.Logger)
+	g.batches = batch.New(g.engine, budget.Bulk, config.Logger)
 	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Recovery: g.recovery})
 	scraper := &metrics.Scraper{Meter: meter, Engine: g.engine, Batches: g.batches, Pusher: g.pusher, Logger: config.Logger}
 	g.api = api.New(api.Config{Observe: meter.Answered, Metrics: scraper.Write,

@@ -20,6 +20,7 @@ import (
 
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/batch"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
@@ -91,7 +92,7 @@ func newRig(t testing.TB, adjust ...func(*http.Server)) *rig {
 	t.Cleanup(r.engine.Close)
 	r.do(core.Bind{})
 	r.engine.Dispatch()
-	r.batches = batch.New(r.engine, logger)
+	r.batches = batch.New(r.engine, budget.Bulk, logger)
 	for _, role := range []access.Role{access.Read, access.Write, access.Admin} {
 		r.secrets[role] = must(r.keys.Create(t.Context(), string(role)+"r", role))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
@@ -29,6 +30,8 @@ type Service struct {
 	engine *engine.Engine
 	store  *store.Store
 	log    *slog.Logger
+	// memory is where a file that is being read takes its bytes from.
+	memory *budget.Budget
 	// reading is held while a file is in memory, since a large one takes hundreds of megabytes.
 	reading chan struct{}
 	wake    chan struct{}
@@ -37,9 +40,9 @@ type Service struct {
 }
 
 // New makes a Service. A stored batch is paid only while Run runs, on this node or another.
-func New(e *engine.Engine, logger *slog.Logger) *Service {
+func New(e *engine.Engine, memory *budget.Budget, logger *slog.Logger) *Service {
 	return &Service{
-		engine: e, store: e.Store(), log: cmp.Or(logger, slog.Default()),
+		engine: e, store: e.Store(), memory: memory, log: cmp.Or(logger, slog.Default()),
 		reading: make(chan struct{}, 1), wake: make(chan struct{}, 1), rechecks: rate.NewLimiter(rate.Every(recheckEvery), 1),
 	}
 }

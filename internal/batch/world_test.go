@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
@@ -69,7 +70,7 @@ func openConfigured(t testing.TB, database string, config engine.Config, first .
 		}
 		db.Close()
 	})
-	w.Service = New(e, quiet)
+	w.Service = New(e, budget.Bulk, quiet)
 	w.rechecks.SetLimit(rate.Inf)
 	for _, command := range append(first, core.Bind{}) {
 		w.do(command)

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/pixonce/pixonce/internal/batch"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/internal/engine"
@@ -56,7 +57,7 @@ func newNode(t *testing.T, database string, adjust ...func(*engine.Provider)) no
 	pusher := must(push.New(e, []push.Subscriber{{Name: "backend", URL: "http://127.0.0.1:1", Secret: "whsec_" + strings.Repeat("A", 44)}}, quiet))
 	must(0, pusher.Subscribe(t.Context())) // It never runs, so nothing is sent.
 	e.Dispatch()
-	return node{&metrics.Scraper{Meter: meter, Engine: e, Batches: batch.New(e, quiet), Pusher: pusher, Logger: quiet}, t, t.Context(), bank}
+	return node{&metrics.Scraper{Meter: meter, Engine: e, Batches: batch.New(e, budget.Bulk, quiet), Pusher: pusher, Logger: quiet}, t, t.Context(), bank}
 }
 
 func (n node) scrape() string {
