@@ -76,6 +76,7 @@ func (a *Adapter) Traits() provider.Traits {
 		Refunds:        true,
 		ChecksPayee:    true,
 		ChecksPayer:    true,
+		RestrictsPayer: true,
 	}
 }
 
@@ -123,7 +124,7 @@ func (a *Adapter) place(order provider.Order, fault Fault) provider.Observation 
 	}
 }
 
-// Lookup reads the order's key.
+// Lookup reads the order's key. A payout comes with its returns.
 func (a *Adapter) Lookup(_ context.Context, order provider.Order) provider.Observation {
 	fault := a.fault(Call{Method: Lookup, Order: order})
 	seen, spoiled := fault.spoil()
@@ -131,6 +132,7 @@ func (a *Adapter) Lookup(_ context.Context, order provider.Order) provider.Obser
 		seen.Outcome = provider.NoSuchKey
 		if record, ok := a.books.Lookup(Kind(order.Kind), booksKey(order)); ok && fault != LaggingLookup {
 			seen = a.answer(order, record)
+			seen.Movements = append(seen.Movements, a.returnsOfPayout(record)...)
 		}
 	}
 	seen.Key = order.Key

@@ -60,6 +60,16 @@ func (a *Adapter) observe(r books.Record) provider.Observation {
 	return found(r, movement)
 }
 
+func (a *Adapter) returnsOfPayout(r books.Record) (returns []provider.Movement) {
+	if r.Kind != books.Payout || r.State != books.Paid {
+		return nil
+	}
+	for _, m := range a.books.Returns(r.EndToEndID) {
+		returns = append(returns, toMovement(m))
+	}
+	return returns
+}
+
 // found shows a record under its key. Movements are listed unless the record stands for them.
 func found(r books.Record, movements ...books.Movement) provider.Observation {
 	seen := provider.Observation{Outcome: provider.Found}

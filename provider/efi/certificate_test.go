@@ -202,3 +202,30 @@ func TestWebhookByCertificate(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyEfisOwnCertificateProvesAnItemAndOnlyForOurKey(t *testing.T) {
+	authority := issue("authority", nil, time.Hour)
+	sender, account := issue("efi", authority, time.Hour), issue("account", authority, time.Hour)
+	settings := config("http://127.0.0.1:1")
+	secretAlone := mustNew(t, settings)
+	settings.WebhookCA = write(t, "ca.pem", certificatePEM(authority.Leaf))
+	both := mustNew(t, settings)
+	settings.Certificate = write(t, "a.pem", append(certificatePEM(account.Leaf), keyPEM(account)...))
+	signsCustomers := mustNew(t, settings)
+
+	for name, test := range map[string]struct {
+		adapter *efi.Adapter
+		item    string
+		proven  bool
+	}{
+		"a certificate":                    {both, credit, true},
+		"a secret alone":                   {secretAlone, credit, false},
+		"another customer's key":           {both, strings.Replace(credit, ownKey, "other@example.com", 1), false},
+		"a certificate that customers get": {signsCustomers, credit, false},
+	} {
+		got, err := deliver(t, test.adapter, sender, withSecret, message(test.item))
+		if err != nil || len(got) != 1 || len(got[0].Movements) != 1 || got[0].Proven != test.proven {
+			t.Errorf("%s: %+v, %v", name, got, err)
+		}
+	}
+}

@@ -47,6 +47,10 @@ type files struct {
 	webhookCA, serverCA *x509.CertPool
 }
 
+func (f files) webhookCASignsCustomers() bool {
+	return f.certificate != nil && apipix.SignedBy([]*x509.Certificate{f.certificate.Leaf}, f.webhookCA)
+}
+
 func (c Config) load() (loaded files, err error) {
 	if loaded.certificate, err = c.loadCertificate(); err != nil {
 		return loaded, fmt.Errorf("certificate: %w", err)
@@ -72,8 +76,7 @@ func (c Config) check(loaded files, loopback bool) error {
 		return errors.New("certificate is required: the path of the account's .p12 or PEM file")
 	case c.WebhookSecret != "" && len(c.WebhookSecret) < minSecretLength && !loopback:
 		return fmt.Errorf("webhook_secret must have at least %d characters", minSecretLength)
-	case c.WebhookSecret == "" && loaded.certificate != nil &&
-		apipix.SignedBy([]*x509.Certificate{loaded.certificate.Leaf}, loaded.webhookCA):
+	case c.WebhookSecret == "" && loaded.webhookCASignsCustomers():
 		return errors.New("webhook_ca also signs customers' certificates, so any customer could pass for Efí: set webhook_secret too")
 	}
 	return nil

@@ -70,6 +70,8 @@ type Adapter struct {
 	clientID      string
 	webhookCA     *x509.CertPool
 	webhookSecret string
+	// certificateProves is true if a callback must show a certificate that only Efí can have.
+	certificateProves bool
 }
 
 var (
@@ -116,6 +118,8 @@ func New(config Config) (*Adapter, error) {
 		clientID:      config.ClientID,
 		webhookCA:     loaded.webhookCA,
 		webhookSecret: config.WebhookSecret,
+
+		certificateProves: loaded.webhookCA != nil && !loaded.webhookCASignsCustomers(),
 	}, nil
 }
 

@@ -77,8 +77,12 @@ func (a *Adapter) readItem(item []byte) []provider.Observation {
 	}
 	// Efí shows every customer the same certificate, and any of them can register our URL and pay a
 	// charge of their own under our txid. Without our secret, only our key ties an item to us.
-	if a.webhookSecret == "" && wire.Payee(head.PixKey) != a.api.PixKey {
+	namesOurKey := wire.Payee(head.PixKey) == a.api.PixKey
+	if a.webhookSecret == "" && !namesOurKey {
 		return asHearsay(observations)
+	}
+	for i := range observations {
+		observations[i].Proven = a.certificateProves && namesOurKey
 	}
 	return observations
 }

@@ -89,6 +89,7 @@ func (a *Adapter) ReadWebhook(request *http.Request, body []byte) ([]provider.Ob
 		return m.mention(), nil
 	}
 	found.Detail = wire.Text(string(body))
+	found.Proven = cmp.Or(m.Account.AccountID, m.Account.ID) == a.config.AccountID && a.signed(request, body)
 	return report(found, err, m.key(), body), nil
 }
 

@@ -138,6 +138,36 @@ func TestAnotherMerchantsSignedWebhookCreditsNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyASignatureThatNamesOurAccountIsProof(t *testing.T) {
+	var received inbox
+	address := strings.Replace(serve(t, &received), "//", "//woovi:"+secret+"@", 1)
+	s := newSandbox(t, sandbox.Options{Webhook: address})
+	must(s.Books().ReceivePix(books.Payment{Amount: 100}))
+	must(0, s.Flush(t.Context()))
+	var published struct {
+		Keys []struct{ Key string } `json:"public_keys"`
+	}
+	getJSON(serve(t, s)+"/api/v1/webhook/public-keys", &published)
+	requests, bodies := received.take()
+
+	for name, test := range map[string]struct {
+		account string
+		request *http.Request
+		proven  bool
+	}{
+		"signed":             {"sandbox", requests[0], true},
+		"the secret alone":   {"sandbox", webhookRequest("Authorization", secret), false},
+		"signed for another": {"another", requests[0], false},
+	} {
+		config := configFor("https://woovi.invalid")
+		config.AccountID, config.WebhookPublicKey = test.account, published.Keys[0].Key
+		seen := must(must(woovi.New(config)).ReadWebhook(test.request, bodies[0]))
+		if proven := len(seen) == 1 && seen[0].Proven; proven != test.proven {
+			t.Errorf("%s: %+v", name, seen)
+		}
+	}
+}
+
 func TestRegisterWebhookRepeatsAndRotates(t *testing.T) {
 	var received inbox
 	s, address := newSandbox(t, sandbox.Options{}), serve(t, &received)+"/webhooks/main"

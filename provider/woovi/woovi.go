@@ -112,6 +112,8 @@ func (a *Adapter) Traits() provider.Traits {
 		KeyMemory:   keyMemory,
 		Refunds:     true,
 		ChecksPayer: true,
+		// A charge with a TaxID is sent with ensureSameTaxID.
+		RestrictsPayer: true,
 	}
 }
 
