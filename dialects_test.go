@@ -30,7 +30,7 @@ type scenario struct {
 }
 
 func TestFaultsOnEveryDialect(t *testing.T) {
-	for _, s := range slices.Concat(sendingScenarios, resendScenarios(), receivingScenarios) {
+	for _, s := range slices.Concat(sendingScenarios, resendScenarios(), receivingScenarios, quirkScenarios) {
 		for _, dialect := range []string{"lbpay", "efi", "woovi"} {
 			if s.only != "" && !strings.Contains(s.only, dialect) {
 				continue

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // BRCode is the content of a Pix QR code, which is also its "copia e cola" text.
@@ -28,6 +29,8 @@ const (
 	pixScheme       = "br.gov.bcb.pix"
 	maxBRCodeLength = 512
 	maxStaticTxID   = 25
+	maxNameLength   = 25
+	maxCityLength   = 15
 	noTxID          = "***"
 	crcHeader       = "6304"
 	singleUse       = "12"
@@ -41,13 +44,20 @@ var (
 	errBRCodeFormat   = errors.New("the BR Code's format indicator is not 01")
 	errBRCodeCurrency = errors.New("the BR Code is not in reais")
 	errBRCodeTarget   = errors.New("a BR Code has either a Pix key or a URL, and not both")
-	errBRCodeReceiver = errors.New("a BR Code needs the receiver's name and city")
+	errBRCodeReceiver = errors.New("a BR Code needs the receiver's name and city, in Latin letters")
+	errBRCodeText     = errors.New("a BR Code's name, city and description must be UTF-8")
 	errBRCodeTxID     = errors.New("a BR Code's txid has at most 25 letters or digits")
 	errBRCodeTwoPix   = errors.New("the BR Code has more than one Pix template")
 )
 
-// Encode writes the code, with its checksum.
+// Encode writes the code, with its checksum. So that every bank can read it, Name, City and Description
+// are folded to ASCII, and Name is cut to 25 characters and City to 15.
 func (c BRCode) Encode() (string, error) {
+	if !utf8.ValidString(c.Name) || !utf8.ValidString(c.City) || !utf8.ValidString(c.Description) {
+		return "", errBRCodeText
+	}
+	c.Name, c.City = foldAndCut(c.Name, maxNameLength), foldAndCut(c.City, maxCityLength)
+	c.Description = FoldToASCII(c.Description)
 	if err := c.check(); err != nil {
 		return "", err
 	}
@@ -77,6 +87,11 @@ func (c BRCode) Encode() (string, error) {
 		return "", errBRCodeLength
 	}
 	return text, nil
+}
+
+func foldAndCut(text string, length int) string {
+	folded := strings.TrimSpace(FoldToASCII(text))
+	return strings.TrimSpace(folded[:min(len(folded), length)])
 }
 
 func (c BRCode) check() error {

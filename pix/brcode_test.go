@@ -57,11 +57,12 @@ func TestEncodeRefuses(t *testing.T) {
 	for cause, code := range map[string]pix.BRCode{
 		"not both":      {Key: evp, URL: "x", Name: "A", City: "B"},
 		"name and city": {Key: evp},
+		"Latin letters": {Key: evp, Name: "商店", City: "B"},
 		"negative":      {Key: evp, Name: "A", City: "B", Amount: -1},
 		"txid":          {Key: evp, Name: "A", City: "B", TxID: "a-b"},
 		"field 26":      {Key: evp, Name: "A", City: "B", Description: long},
 		"UTF-8":         {Key: evp, Name: "\xff", City: "B"},
-		"512":           {Key: evp, Name: long, City: long, PostalCode: long},
+		"512":           {Key: evp, Name: "A", City: "B", PostalCode: strings.Repeat("😀", 99)},
 	} {
 		if _, err := code.Encode(); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error about %q", err, cause)
@@ -72,14 +73,34 @@ func TestEncodeRefuses(t *testing.T) {
 func TestBRCodesReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		code := pix.BRCode{
-			Key: evp, Name: rapid.StringN(1, 25, -1).Draw(t, "name"), City: rapid.StringN(1, 15, -1).Draw(t, "city"),
-			Description: rapid.StringN(0, 30, -1).Draw(t, "description"), SingleUse: rapid.Bool().Draw(t, "single"),
+			Key: evp, Name: rapid.StringMatching(`[!-~]{1,25}`).Draw(t, "name"),
+			City:        rapid.StringMatching(`[!-~]{1,15}`).Draw(t, "city"),
+			Description: rapid.StringMatching(`[ -~]{0,30}`).Draw(t, "description"), SingleUse: rapid.Bool().Draw(t, "single"),
 			Amount: pix.Amount(rapid.Int64Range(0, int64(pix.MaxAmount)).Draw(t, "amount")),
 			TxID:   rapid.StringMatching(`[A-Za-z0-9]{0,25}`).Draw(t, "txid"),
 		}
 		text, err := code.Encode()
 		if got, parseErr := pix.ParseBRCode(text); got != code {
 			t.Fatalf("%s reads back as %+v: %v, %v", text, got, err, parseErr)
+		}
+	})
+}
+
+func TestEncodeFoldsAndCutsWhatBanksRefuse(t *testing.T) {
+	text, _ := pix.BRCode{
+		Key: evp, Name: "Padaria São João — Pães & Doces", City: "São José dos Campos", Description: "Pedido nº 7 “urgente”🎉",
+	}.Encode()
+	want := pix.BRCode{Key: evp, Name: "Padaria Sao Joao - Paes &", City: "Sao Jose dos Ca", Description: `Pedido no 7 "urgente"`}
+	if got, err := pix.ParseBRCode(text); got != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		name, city := "A"+rapid.String().Draw(t, "name"), "B"+rapid.String().Draw(t, "city")
+		text, _ := pix.BRCode{Key: evp, Name: name, City: city}.Encode()
+		got, err := pix.ParseBRCode(text)
+		notASCII := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+		if err != nil || notASCII || len(got.Name) > 25 || len(got.City) > 15 {
+			t.Fatalf("%q: %v", text, err)
 		}
 	})
 }
@@ -95,7 +116,9 @@ func FuzzParseBRCode(f *testing.F) {
 			return
 		}
 		if text, err := code.Encode(); err == nil {
-			if again, err := pix.ParseBRCode(text); again != code {
+			again, err := pix.ParseBRCode(text)
+			code.Name, code.City, code.Description = again.Name, again.City, pix.FoldToASCII(code.Description)
+			if err != nil || again != code {
 				t.Fatalf("%+v reads back as %+v, %v", code, again, err)
 			}
 		}

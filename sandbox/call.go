@@ -19,6 +19,8 @@ type call struct {
 	sandbox *Sandbox
 	at      time.Time
 	fault   Fault
+	// header is the reply's.
+	header http.Header
 	// What the audit is to hear once the reply is known.
 	answer   audit.Answer
 	answered func(audit.Answer, int)

@@ -50,6 +50,7 @@ func (s *Sandbox) controls() http.Handler {
 	b := s.books
 	routes := map[string]http.Handler{
 		"POST /_sandbox/faults":   control(s.postFaults),
+		"POST /_sandbox/quirks":   control(s.postQuirks),
 		"POST /_sandbox/outage":   control(s.postOutage),
 		"POST /_sandbox/heal":     control(func(*http.Request, nothing) (any, error) { s.Heal(); return s.faultStatus(), nil }),
 		"GET /_sandbox/faults":    control(func(*http.Request, nothing) (any, error) { return s.faultStatus(), nil }),
@@ -166,6 +167,10 @@ func (s *Sandbox) postFaults(_ *http.Request, body struct {
 		}
 	}
 	return s.faultStatus(), invalid(s.SetFaults(body.Plan))
+}
+
+func (s *Sandbox) postQuirks(_ *http.Request, body struct{ Quirks []Quirk }) (any, error) {
+	return map[string][]Quirk{"quirks": append([]Quirk{}, body.Quirks...)}, invalid(s.SetQuirks(body.Quirks...))
 }
 
 func (s *Sandbox) postOutage(_ *http.Request, body struct{ Down *bool }) (any, error) {

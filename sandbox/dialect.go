@@ -82,8 +82,14 @@ func jsonBody(value any) []byte {
 	return body
 }
 
+// DeadPixKey is a well-formed Pix key that no account has, in every dialect.
+const DeadPixKey = "no-such-key@example.com"
+
 // checkPixKey checks the form of a key that comes with no type. Eleven bare digits are a CPF.
 func checkPixKey(key string) error {
+	if key == DeadPixKey {
+		return errors.New("no account has this Pix key")
+	}
 	_, err := pix.ParseKey(key, "")
 	if errors.Is(err, pix.ErrAmbiguousKey) {
 		_, err = pix.ParseKey(key, pix.KeyCPF)

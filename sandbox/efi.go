@@ -51,7 +51,7 @@ func (efi) refusal(status int) reply {
 			"error": "invalid_token", "error_description": "the credentials or the token are missing, wrong or expired",
 		}}
 	case http.StatusTooManyRequests:
-		return efiError(status, "balde_fichas_vazio", "too many requests")
+		return efiError(status, "limite_excedido", "too many requests") // Efí publishes no name for its general limit.
 	default:
 		return efiError(status, "json_invalido", http.StatusText(status))
 	}
@@ -93,7 +93,7 @@ func (e efi) register(c *call) reply {
 }
 
 func (e efi) balance(*call) reply {
-	return reply{http.StatusOK, map[string]string{"saldo": e.books.Available().Decimal()}}
+	return reply{http.StatusOK, map[string]string{"saldo": e.shownBalance(e.books.Available()).Decimal()}}
 }
 
 // announce sends the whole Pix again for each of its returns. Efí keeps quiet about a Pix with no

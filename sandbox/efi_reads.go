@@ -91,6 +91,9 @@ func (e efi) listPix(c *call) reply {
 }
 
 func (e efi) listPayouts(c *call) reply {
+	if e.has(NoReturnFilter) && c.URL.Query().Has("devolucaoPresente") {
+		return efiMalformed("devolucaoPresente is not a parameter of this list")
+	}
 	return efiList(c, map[string]func(books.Record) string{
 		"status": func(r books.Record) string { return efiPayoutStatus[r.State] },
 		"devolucaoPresente": func(r books.Record) string {

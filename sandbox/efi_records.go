@@ -100,7 +100,7 @@ func (e efi) charge(r books.Record) efiCharge {
 		Calendar: map[string]any{"criacao": wireTime(r.CreatedAt), "expiracao": max(1, r.ExpiresAt.Sub(r.CreatedAt)/time.Second)},
 		Value:    map[string]string{"original": r.Amount.Decimal()},
 	}
-	if r.State == books.Paid {
+	if r.State == books.Paid && !e.has(ChargeWithoutPix) {
 		for _, m := range e.books.Payments(r.ID) {
 			out.Pix = append(out.Pix, e.pixReceived(m))
 		}

@@ -19,6 +19,8 @@ var (
 	efiTxIDPattern   = regexp.MustCompile(`^[a-zA-Z0-9]{26,35}$`)
 	efiAmountPattern = regexp.MustCompile(`^\d{1,10}\.\d{2}$`)
 
+	efiWrongOwnKey = efiError(http.StatusBadRequest, "chave_invalida", "the key is not one of this account's")
+
 	efiDuplicates = map[books.Kind]string{
 		books.Payout: "id_envio_duplicado", books.Charge: "txid_duplicado", books.Refund: "devolucao_id_duplicado",
 	}
@@ -42,6 +44,14 @@ func (e efi) sendPayout(c *call) reply {
 	}
 	if body.Payer.PixKey == "" || body.Payee.PixKey == "" {
 		return efiMalformed("pagador.chave and favorecido.chave are required: the sandbox pays no contaBanco")
+	}
+	if e.has(WrongOwnKey) {
+		return efiWrongOwnKey
+	}
+	if e.has(EmptyKeyBucket) {
+		c.header.Set("Retry-After", "5")
+		c.header.Set("Bucket-Size", "0")
+		return efiError(http.StatusTooManyRequests, "balde_fichas_vazio", "the bucket of Pix key lookups is empty")
 	}
 	if err := checkPixKey(body.Payee.PixKey); err != nil {
 		return efiError(http.StatusNotFound, "chave_favorecido_nao_encontrada", err.Error())
@@ -80,6 +90,9 @@ func (e efi) createCharge(c *call) reply {
 	}
 	if body.Calendar == nil || body.PixKey == "" {
 		return efiMalformed("calendario and chave are required")
+	}
+	if e.has(WrongOwnKey) {
+		return efiWrongOwnKey
 	}
 	order := books.Order{
 		Kind: books.Charge, PixKey: body.PixKey, TaxID: cmp.Or(body.Debtor.CPF, body.Debtor.CNPJ),

@@ -28,7 +28,7 @@ func (l lbpay) routes() []route {
 		{"GET /v1/pix/deposit/{key}", read, l.get(books.Charge)},
 		{"GET /v1/pix/refund/{key}", read, l.get(books.Refund)},
 		{"GET /v1/balance", read, func(*call) reply {
-			return reply{http.StatusOK, map[string]int64{"available": int64(l.books.Available())}}
+			return reply{http.StatusOK, map[string]int64{"available": int64(l.shownBalance(l.books.Available()))}}
 		}},
 	}
 }

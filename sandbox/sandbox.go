@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pixonce/pixonce/pix"
@@ -53,6 +54,7 @@ type Sandbox struct {
 	dialect  dialect
 	mux      *http.ServeMux
 	faults   injector
+	quirks   atomic.Pointer[[]Quirk]
 	tokens   tokens
 	timers   timers
 	audit    audit.Log
@@ -112,10 +114,11 @@ func (s *Sandbox) Books() *books.Books { return s.books }
 // client is idle: a lookup that it has yet to make counts against it.
 func (s *Sandbox) Audit() audit.Report { return s.audit.Report(s.books) }
 
-// Heal ends every fault and outage. Late requests land, pending payments finish, lookups catch up
+// Heal ends every fault, quirk and outage. Late requests land, pending payments finish, lookups catch up
 // and delayed webhooks go out.
 func (s *Sandbox) Heal() {
 	s.faults.set(Plan{})
+	s.quirks.Store(nil)
 	s.SetOutage(false)
 	s.timers.fireAll()
 	for _, record := range s.books.Pending() {

@@ -21,7 +21,7 @@ func (s *Sandbox) serve(r route, w http.ResponseWriter, request *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	request.Body = io.NopCloser(bytes.NewReader(body))
-	c := &call{Request: request, body: body, sandbox: s, at: time.Now().UTC(), fault: None}
+	c := &call{Request: request, body: body, sandbox: s, at: time.Now().UTC(), fault: None, header: w.Header()}
 	down := s.faults.isDown()
 	authorized := r.role == public || s.dialect.authorized(request)
 	switch {

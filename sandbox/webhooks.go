@@ -145,7 +145,7 @@ func (c *courier) collect() (busy bool) {
 		c.collected = notice.ID
 		d := &delivery{notice: notice.ID, record: notice.Record.ID, key: notice.Record.Key, fault: None}
 		if c.target.url != "" {
-			d.messages = s.dialect.announce(notice)
+			d.messages = s.announce(notice)
 		}
 		if len(d.messages) > 0 && c.awaited[d.record] == nil {
 			d.fault = s.faults.draw(deliveries, webhookFaults)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -35,11 +36,11 @@ func (w *woovi) routes() []route {
 		{"POST /api/v1/charge/{key}/refund", write, w.createRefund},
 
 		{"GET /api/v1/payment/{key}", read, w.get(books.Payout, func(r books.Record) any { return newWooviPayout(r) })},
-		{"GET /api/v1/charge/{key}", read, w.get(books.Charge, func(r books.Record) any { return wooviObject{"charge": newWooviCharge(r)} })},
+		{"GET /api/v1/charge/{key}", read, w.get(books.Charge, func(r books.Record) any { return wooviObject{"charge": w.charge(r)} })},
 		{"GET /api/v1/refund/{key}", read, w.get(books.Refund, func(r books.Record) any { return wooviObject{"pixTransactionRefund": newWooviRefund(r)} })},
 		{"GET /api/v1/charge/{key}/refund", read, w.get(books.Charge, w.chargeRefunds)},
 		{"GET /api/v1/payment", read, w.list(books.Payout, "payments", func(r books.Record) any { return newWooviPayout(r) })},
-		{"GET /api/v1/charge", read, w.list(books.Charge, "charges", func(r books.Record) any { return newWooviCharge(r) })},
+		{"GET /api/v1/charge", read, w.list(books.Charge, "charges", func(r books.Record) any { return w.charge(r) })},
 		{"GET /api/v1/refund", read, w.list(books.Refund, "refunds", func(r books.Record) any { return newWooviRefund(r) })},
 		{"GET /api/v1/transaction", read, w.listTransactions},
 		{"GET /api/v1/transaction/{id}", read, w.getTransaction},
@@ -72,6 +73,10 @@ func (*woovi) refusal(status int) reply {
 // wooviError is Woovi's answer to nearly everything: 400 and a sentence.
 func wooviError(text string) reply { return reply{http.StatusBadRequest, wooviObject{"error": text}} }
 
+func wooviCodedError(status int, code, text string) reply {
+	return reply{status, wooviObject{"error": text, "errorCode": code}}
+}
+
 var (
 	wooviDuplicate = map[books.Kind]string{
 		books.Payout: "Já existe um pagamento com o correlationID fornecido",
@@ -84,10 +89,14 @@ var (
 	wooviKeyTypes = map[string]pix.KeyType{
 		"CPF": pix.KeyCPF, "CNPJ": pix.KeyCNPJ, "EMAIL": pix.KeyEmail, "PHONE": pix.KeyPhone, "RANDOM": pix.KeyEVP,
 	}
-	// wooviBadKeys are the keys that force an error in Woovi's own sandbox.
-	wooviBadKeys = map[string]string{
-		"pix-key-not-found@woovi.com": "PIX_KEY_INFO_NOT_FOUND", "bank-error@woovi.com": "PIX_KEY_INFO_ERROR",
+	wooviNoSuchPixKey = wooviCodedError(http.StatusNotFound, "PIX_KEY_INFO_NOT_FOUND", "Chave Pix não encontrada")
+	// wooviBadKeys has the keys that force an error in Woovi's own sandbox, and ours.
+	wooviBadKeys = map[string]reply{
+		DeadPixKey:                    wooviNoSuchPixKey,
+		"pix-key-not-found@woovi.com": {http.StatusBadRequest, wooviNoSuchPixKey.body},
+		"bank-error@woovi.com":        wooviCodedError(http.StatusBadRequest, "PIX_KEY_INFO_ERROR", "Não foi possível consultar a chave Pix"),
 	}
+	wooviTransferLimit = wooviCodedError(http.StatusBadRequest, "REACH_TRANSFER_LIMIT", "Limite de transferência atingido")
 )
 
 // wooviResult answers a write with the body, or with the books' refusal.
@@ -99,7 +108,11 @@ func wooviResult(kind books.Kind, body any, err error) reply {
 		return wooviError(wooviDuplicate[kind])
 	case errors.Is(err, books.ErrNoBalance):
 		return wooviError("Você não possui saldo o suficiente para realizar esse pagamento")
-	case errors.Is(err, books.ErrInvalid), errors.Is(err, books.ErrWrongState):
+	case errors.Is(err, books.ErrInvalid) && errors.Is(err, books.ErrNotFound):
+		return wooviError("Transaction not found")
+	case errors.Is(err, books.ErrInvalid):
+		return wooviError("Valor inválido: " + err.Error())
+	case errors.Is(err, books.ErrWrongState):
 		return wooviError(err.Error())
 	case errors.Is(err, books.ErrNotFound):
 		return wooviError(wooviNotFound[kind])
@@ -128,6 +141,11 @@ type wooviWrite struct {
 	TransactionEndToEndID string `json:"transactionEndToEndId"`
 }
 
+// isWooviEmoji follows integrators' reports: Woovi counts typographic punctuation as emoji, and accents not.
+func isWooviEmoji(r rune) bool {
+	return r == '©' || r == '®' || (r >= 0x2000 && r <= 0x33ff) || (r >= 0xfe00 && r <= 0xfe0f) || r >= 0x1f000
+}
+
 func readWooviWrite(c *call, kind books.Kind) (body wooviWrite, order books.Order, err error) {
 	switch err = json.Unmarshal(c.body, &body); {
 	case err != nil:
@@ -135,6 +153,8 @@ func readWooviWrite(c *call, kind books.Kind) (body wooviWrite, order books.Orde
 		err = errors.New("correlationID is required")
 	case utf8.RuneCountInString(body.Comment) > 140:
 		err = errors.New("comment must have at most 140 characters")
+	case strings.ContainsFunc(body.Comment, isWooviEmoji):
+		err = errors.New("Emoji não é permitido no comentário") //nolint:staticcheck // Woovi's own sentence.
 	}
 	return body, books.Order{Kind: kind, Key: body.CorrelationID, Amount: pix.Amount(body.Value), Description: body.Comment}, err
 }
@@ -150,10 +170,17 @@ func (w *woovi) createPayment(c *call) reply {
 	}
 	key, err := pix.ParseKey(body.DestinationAlias, keyType)
 	if err != nil {
-		return reply{http.StatusBadRequest, wooviObject{"error": err.Error(), "errorCode": "INVALID_PIX_KEY"}}
+		return wooviCodedError(http.StatusBadRequest, "INVALID_PIX_KEY", err.Error())
 	}
-	if code := wooviBadKeys[key.Value]; code != "" {
-		return reply{http.StatusBadRequest, wooviObject{"error": "Não foi possível consultar a chave Pix", "errorCode": code}}
+	switch refusal, bad := wooviBadKeys[key.Value]; {
+	case w.has(KeyDirectoryDown):
+		return wooviError("Error verifying pix key")
+	case w.has(KeyLookupLimit):
+		return wooviCodedError(http.StatusBadRequest, "ALIAS_LIMIT_ERROR", "Limite de consultas chave pix excedido")
+	case bad:
+		return refusal
+	case w.has(TransferLimit) && body.AutoApprove:
+		return wooviTransferLimit
 	}
 	order.PixKey, order.Extra = key.Value, body.DestinationAliasType
 	place := c.place
@@ -171,6 +198,9 @@ func (w *woovi) approvePayment(c *call) reply {
 	_, order, err := readWooviWrite(c, books.Payout)
 	if err != nil {
 		return wooviError(err.Error())
+	}
+	if w.has(TransferLimit) {
+		return wooviTransferLimit
 	}
 	record, err := c.approve(books.Payout, order.Key)
 	return wooviResult(books.Payout, newWooviPayout(record), err)
@@ -195,7 +225,8 @@ func (w *woovi) createCharge(c *call) reply {
 	if errors.Is(err, books.ErrDuplicate) && c.URL.Query().Get("return_existing") == "true" {
 		err = nil
 	}
-	return wooviResult(books.Charge, wooviObject{"charge": newWooviCharge(record), "correlationID": record.Key, "brCode": record.BRCode}, err)
+	made := wooviObject{"charge": w.charge(record), "correlationID": record.Key, "brCode": w.brCode(record)}
+	return wooviResult(books.Charge, made, err)
 }
 
 // createRefund serves both routes, which name the Pix and the statuses differently.

@@ -60,7 +60,7 @@ func (w *woovi) getTransaction(c *call) reply {
 }
 
 func (w *woovi) getAccount(c *call) reply {
-	total, available := w.books.Balance(), w.books.Available()
+	total, available := w.shownBalance(w.books.Balance()), w.shownBalance(w.books.Available())
 	account := wooviObject{
 		"accountId": w.options.ClientID, "isDefault": true,
 		"balance": wooviObject{"total": int64(total), "blocked": int64(total - available), "available": int64(available)},
@@ -137,7 +137,8 @@ func (w *woovi) listTransactions(c *call) reply {
 		return wooviError(err.Error())
 	}
 	list := func(q books.Query) ([]books.Movement, int) { return w.books.ListMovements(books.AnyPix, q) }
-	if chosen, filtered := w.filterMovements(c, query); filtered {
+	chosen, filtered := w.filterMovements(c, query)
+	if filtered {
 		list = func(q books.Query) ([]books.Movement, int) { return pageOf(chosen, q), len(chosen) }
 	}
 	movements, total := newestFirst(query, list)
@@ -145,7 +146,24 @@ func (w *woovi) listTransactions(c *call) reply {
 	for _, movement := range movements {
 		rows = append(rows, w.transaction(movement))
 	}
+	if isLastPage := query.Offset+query.Limit >= total; w.has(Reversals) && isLastPage && !filtered {
+		rows = append(rows, w.reversals(query)...)
+	}
 	return wooviPage(query, total, "transactions", rows)
+}
+
+// reversals gives a row for each payout of the window that failed. Woovi publishes the type and no example.
+func (w *woovi) reversals(query books.Query) (rows []any) {
+	payouts, _ := w.books.ListRecords(books.Payout, books.Query{From: query.From, To: query.To})
+	for _, payout := range payouts {
+		if payout.State == books.Failed {
+			rows = append(rows, wooviTransaction{
+				Type: "REVERSAL", Status: "CONFIRMED", Value: int64(payout.Amount), EndToEndID: string(payout.EndToEndID),
+				Time: wireTime(payout.ClosedAt), DebitParty: wooviOtherParty, CreditParty: wooviOwnParty,
+			})
+		}
+	}
+	return rows
 }
 
 // filterMovements applies the list's filters by charge, withdrawal and type, if the call has any.

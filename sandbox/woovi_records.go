@@ -76,13 +76,21 @@ type wooviCharge struct {
 	PaidAt          string `json:"paidAt,omitempty"`
 }
 
-func newWooviCharge(r books.Record) *wooviCharge {
+// brCode is, at a test account, the address that simulates the payment.
+func (w *woovi) brCode(r books.Record) string {
+	if w.has(TestAccount) {
+		return "https://sandbox.invalid/woovi/testing?transactionID=" + wooviID(r.ID)
+	}
+	return r.BRCode
+}
+
+func (w *woovi) charge(r books.Record) *wooviCharge {
 	if r.Kind != books.Charge {
 		return nil
 	}
 	out := &wooviCharge{
 		Value: int64(r.Amount), Status: wooviChargeStatus[r.State], Type: "DYNAMIC", Comment: r.Description,
-		CorrelationID: r.Key, TransactionID: wooviID(r.ID), BRCode: r.BRCode, EnsureSameTaxID: r.TaxID != "",
+		CorrelationID: r.Key, TransactionID: wooviID(r.ID), BRCode: w.brCode(r), EnsureSameTaxID: r.TaxID != "",
 		ExpiresIn: int64(r.ExpiresAt.Sub(r.CreatedAt) / time.Second), ExpiresDate: wireTime(r.ExpiresAt), CreatedAt: wireTime(r.CreatedAt),
 	}
 	if r.State == books.Failed {
@@ -164,6 +172,6 @@ func (w *woovi) transaction(m books.Movement) wooviTransaction {
 		out.Withdraw = map[string]string{"endToEndId": string(m.Original)}
 	}
 	record, _ := w.books.Record(root.RecordID)
-	out.Charge = newWooviCharge(record)
+	out.Charge = w.charge(record)
 	return out
 }

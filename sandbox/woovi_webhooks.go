@@ -113,8 +113,12 @@ func (w *woovi) announce(n books.Notice) (messages []message) {
 	_, password, byOption := receiver.BasicAuth()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	account := wooviObject{"accountId": w.options.ClientID}
+	if w.has(TestAccount) {
+		account["environment"] = "TESTING"
+	}
 	for _, event := range w.events(n) {
-		event["account"] = wooviObject{"accountId": w.options.ClientID}
+		event["account"] = account
 		if byOption {
 			messages = append(messages, newWooviMessage(event, password))
 			continue
@@ -132,7 +136,7 @@ func (w *woovi) events(n books.Notice) []wooviObject {
 	record, moved := n.Record, n.Movement
 	switch {
 	case moved.Type == books.PixReceived:
-		line, charge := w.transaction(moved), newWooviCharge(record)
+		line, charge := w.transaction(moved), w.charge(record)
 		events := []wooviObject{{"event": "OPENPIX:TRANSACTION_RECEIVED", "charge": charge, "pixQrCode": nil, "pix": line}}
 		if charge != nil { // One Pix, told twice.
 			events = append(events, wooviObject{"event": "OPENPIX:CHARGE_COMPLETED", "charge": charge, "pix": line})
@@ -149,7 +153,7 @@ func (w *woovi) events(n books.Notice) []wooviObject {
 		}
 		return w.returnEvent("PIX_TRANSACTION_REFUND_SENT_REJECTED", tried, "REJECTED")
 	case record.Kind == books.Charge:
-		return []wooviObject{{"event": "OPENPIX:CHARGE_EXPIRED", "charge": newWooviCharge(record)}}
+		return []wooviObject{{"event": "OPENPIX:CHARGE_EXPIRED", "charge": w.charge(record)}}
 	}
 	payout := newWooviPayout(record)
 	event := wooviObject{"event": "OPENPIX:MOVEMENT_CONFIRMED", "payment": payout.Payment, "transaction": payout.Transaction}

@@ -4,6 +4,7 @@
 package apipix
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -60,6 +61,7 @@ type Reader func(record []byte) (provider.Observation, error)
 func (a *API) Send(ctx context.Context, order provider.Order) provider.Observation {
 	switch order.Kind {
 	case payment.Deposit:
+		// A reply that shows the charge paid and no Pix is followed by a lookup, which finds the Pix.
 		return a.Put(ctx, order.Key, a.chargePath(order), a.chargeBody(order), readCharge)
 	case payment.Refund:
 		return a.Put(ctx, order.Key, a.refundPath(order), refundBody{order.Amount.Decimal()}, refundReader(order))
@@ -72,7 +74,7 @@ func (a *API) Send(ctx context.Context, order provider.Order) provider.Observati
 func (a *API) Lookup(ctx context.Context, order provider.Order) provider.Observation {
 	switch {
 	case order.Kind == payment.Deposit:
-		return a.Get(ctx, order.Key, a.chargePath(order), readCharge)
+		return a.lookUpCharge(ctx, order)
 	case order.Kind != payment.Refund:
 		return unsupported(order)
 	case order.Original == "":
@@ -122,7 +124,20 @@ func readError(reply wire.Reply, own, standard Errors) provider.Observation {
 	if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusTooManyRequests {
 		return reply.Observe(provider.Unavailable, name)
 	}
-	return reply.Observe(cmp.Or(own[name], standard[name]), name)
+	outcome := cmp.Or(own[name], standard[name])
+	if outcome == provider.Refused && blamesOurKey(reply) {
+		outcome = provider.Unavailable
+	}
+	return reply.Observe(outcome, name)
+}
+
+// blamesOurKey reports whether a refusal is about the account's own Pix key, which every charge has. The
+// standard gives that the same error as a charge's bad content.
+func blamesOurKey(reply wire.Reply) bool {
+	var problem struct {
+		Violations json.RawMessage `json:"violacoes"`
+	}
+	return json.Unmarshal(reply.Body, &problem) == nil && bytes.Contains(problem.Violations, []byte("cob.chave"))
 }
 
 // errorName is empty unless the status is 4xx: no 5xx proves anything, whatever it says.

@@ -66,7 +66,8 @@ func TestOutcomes(t *testing.T) {
 		{refund, 200, `{"id":"other","valor":"1.00","status":"NAO_REALIZADO"}`, unclear, unclear},
 		{refund, 200, `{"id":"` + id + `","valor":"1.00","status":"EM_ANALISE"}`, unclear, unclear},
 		{refund, 200, `{"id":"` + id + `","valor":"1,00","rtrId":"D1","status":"DEVOLVIDO"}`, unreadable, unreadable},
-		{charge, 200, `{"txid":"` + id + `","valor":{"original":"1.00"},"status":"CONCLUIDA"}`, unreadable, unreadable},
+		{charge, 200, `{"txid":"` + id + `","valor":{"original":"1.00"},"status":"CONCLUIDA"}`, provider.Found, unclear}, // Nor is the list readable.
+		{charge, 400, `{"type":"CobOperacaoInvalida","violacoes":[{"propriedade":"cob.chave"}]}`, provider.Unavailable, unclear},
 		{charge, 200, `{"txid":"` + id + `","valor":{"original":"1.00"},"status":"ATIVA"}`, provider.Found, provider.Found},
 	} {
 		api := answering(t, test.status, test.body)
@@ -81,7 +82,7 @@ func TestOutcomes(t *testing.T) {
 func TestAmountsAreReadExactlyOrNotAtAll(t *testing.T) {
 	for value, want := range map[string]pix.Amount{
 		`"198"`: 19800, `"39.9"`: 3990, `"19.99"`: 1999,
-		`"1,98"`: 0, `"1.005"`: 0, `"1e2"`: 0, `"0.00"`: 0, `"-1.00"`: 0, `19.99`: 0, `null`: 0,
+		`"1,98"`: 0, `"1.005"`: 0, `"1e2"`: 0, `"-1.00"`: 0, `19.99`: 0, `null`: 0,
 	} {
 		item := `{"endToEndId":"E1","txid":"` + id + `","valor":` + value + `}`
 		got := apipix.ReadPix([]byte(item))[0]
@@ -89,6 +90,18 @@ func TestAmountsAreReadExactlyOrNotAtAll(t *testing.T) {
 			want != 0 && got.Movements[0].Amount != want || got.Key != key {
 			t.Errorf("%s: got %+v", value, got)
 		}
+	}
+}
+
+func TestAHeldPixIsNeitherMoneyNorUnreadable(t *testing.T) {
+	const held = `{"endToEndId":"E1","txid":"` + id + `","valor":"0.00"}`
+	if got := apipix.ReadPix([]byte(held)); got != nil {
+		t.Errorf("alone: %+v", got)
+	}
+	api := answering(t, 200, `{"txid":"`+id+`","valor":{"original":"1.00"},"status":"CONCLUIDA","pix":[`+held+`],
+		"parametros":{"paginacao":{"quantidadeTotalDeItens":1}}}`)
+	if got := api.Lookup(t.Context(), provider.Order{Kind: payment.Deposit, Key: key}); got.Outcome != provider.Found || got.Movements != nil {
+		t.Errorf("in its charge and in the list: %+v", got)
 	}
 }
 

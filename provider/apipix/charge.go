@@ -1,11 +1,16 @@
 package apipix
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/pix"
 	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/provider/wire"
 )
@@ -77,17 +82,51 @@ func readCharge(body []byte) (provider.Observation, error) {
 	for _, item := range held.Pix {
 		// Our own refunds have their own lookups, and the list reports a return that cannot be read.
 		received, _, err := readPix(item, KeyOf)
+		if errors.Is(err, errHeld) {
+			continue
+		}
 		if err != nil {
 			return found, err
 		}
 		received.Movements[0].ChargeID = wire.Text(held.TxID) // A Pix inside its charge need not repeat the txid.
 		found.Movements = append(found.Movements, received.Movements...)
 	}
-	if state == provider.Paid {
-		if len(found.Movements) == 0 {
-			return found, errors.New("the charge is paid, and shows no Pix")
-		}
+	if state == provider.Paid && len(found.Movements) > 0 {
 		found.Record.At = found.Movements[0].At
 	}
 	return found, nil
+}
+
+// lookUpCharge reads a charge. The standard lets a paid one leave out its Pix, which is then found in the list
+// by its txid. If that has none yet, the charge is paid with no movement, and the gateway asks again.
+func (a *API) lookUpCharge(ctx context.Context, order provider.Order) provider.Observation {
+	var held charge
+	found := a.Get(ctx, order.Key, a.chargePath(order), func(body []byte) (provider.Observation, error) {
+		_ = json.Unmarshal(body, &held) // readCharge reports what is wrong with it.
+		return readCharge(body)
+	})
+	if found.Record == nil || found.Record.State != provider.Paid || len(found.Movements) > 0 {
+		return found
+	}
+	created := cmp.Or(wire.Time(held.Calendar.CreatedAt), order.Since, time.Now().Add(-pix.RefundWindow))
+	window := provider.Window{From: created.Add(-clockMargin), To: time.Now().Add(clockMargin)}
+	listing := Listing{Path: a.Prefix + "/pix", Read: ReadPix, Filter: url.Values{"txid": {held.TxID}}}
+	for page, err := range a.Scan(ctx, listing, window) {
+		if err != nil {
+			return wire.Failure(fmt.Errorf("looking for the Pix of a paid charge: %w", err))
+		}
+		for _, row := range page {
+			switch {
+			case row.Key != order.Key: // The provider may ignore the filter.
+			case row.Outcome == provider.Unreadable:
+				return row
+			default:
+				found.Movements = append(found.Movements, row.Movements...)
+			}
+		}
+	}
+	if len(found.Movements) > 0 {
+		found.Record.At = found.Movements[0].At
+	}
+	return found
 }

@@ -3,8 +3,11 @@ package apipix
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"hash/maphash"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -18,7 +21,9 @@ const (
 	// pageSize is the standard's largest. A provider may give less.
 	pageSize = 1000
 	// maxPasses bounds how often a list that shifts under us is read from its start.
-	maxPasses  = 3
+	maxPasses = 3
+	// maxRows ends a listing that never would, and bounds the memory that tells its rows apart.
+	maxRows    = 1_000_000
 	timeLayout = "2006-01-02T15:04:05.000Z"
 )
 
@@ -29,6 +34,10 @@ type Listing struct {
 	Read func(row []byte) []provider.Observation
 	// EmptyError, if set, names the error by which the bank says that the window has no rows.
 	EmptyError string
+	// Filter is added to the query.
+	Filter url.Values
+	// MayLackReturnFilter is set if the bank may refuse or ignore devolucaoPresente. Rows are then filtered here.
+	MayLackReturnFilter bool
 }
 
 // List yields each Pix received in the window, with its returns.
@@ -43,9 +52,18 @@ func (a *API) Scan(ctx context.Context, listing Listing, window provider.Window)
 	return func(yield func([]provider.Observation, error) bool) {
 		lastPass := map[rowID]int{}
 		total := 0
+		filtersHere := window.OnlyReturned && listing.MayLackReturnFilter
+		window := window // The fallback below must not outlast this one iteration.
 		for pass := 1; pass <= maxPasses; pass++ {
 			for number, more := 0, true; more; number++ {
 				page, err := a.page(ctx, listing, window, number)
+				if filtersHere && window.OnlyReturned && len(lastPass) == 0 && refusesQuery(err) {
+					window.OnlyReturned = false
+					page, err = a.page(ctx, listing, window, number)
+				}
+				if err == nil && len(lastPass) > maxRows {
+					err = fmt.Errorf("the list is incomplete: it has more than %d rows", maxRows)
+				}
 				if err != nil {
 					yield(nil, err)
 					return
@@ -53,7 +71,7 @@ func (a *API) Scan(ctx context.Context, listing Listing, window provider.Window)
 				var observations []provider.Observation
 				advanced := false
 				for id, row := range identified(page.Rows) {
-					if lastPass[id] == 0 {
+					if lastPass[id] == 0 && (!filtersHere || mayHaveReturn(row)) {
 						observations = append(observations, listing.Read(row)...)
 					}
 					advanced = advanced || lastPass[id] != pass
@@ -73,6 +91,18 @@ func (a *API) Scan(ctx context.Context, listing Listing, window provider.Window)
 	}
 }
 
+func refusesQuery(err error) bool {
+	refusal, ok := errors.AsType[*wire.ReplyError](err)
+	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
+}
+
+func mayHaveReturn(row []byte) bool {
+	var held struct {
+		Returns Returns `json:"devolucoes"`
+	}
+	return json.Unmarshal(row, &held) != nil || len(held.Returns) > 0
+}
+
 type page struct {
 	Parameters struct {
 		Paging struct {
@@ -90,6 +120,7 @@ func (a *API) page(ctx context.Context, listing Listing, window provider.Window,
 		"paginacao.paginaAtual":    {strconv.Itoa(number)},
 		"paginacao.itensPorPagina": {strconv.Itoa(pageSize)},
 	}
+	maps.Copy(query, listing.Filter)
 	if window.OnlyReturned {
 		query.Set("devolucaoPresente", "true")
 	}
@@ -111,9 +142,12 @@ func (a *API) page(ctx context.Context, listing Listing, window provider.Window,
 
 // rowID tells rows apart. A row that one page repeats counts each time, as it does in the total.
 type rowID struct {
-	name   string
-	repeat int
+	// nameHash stands for the endToEndId or, without one, the whole row, which can be of any size.
+	nameHash uint64
+	repeat   int
 }
+
+var rowSeed = maphash.MakeSeed()
 
 func identified(rows []json.RawMessage) iter.Seq2[rowID, []byte] {
 	return func(yield func(rowID, []byte) bool) {
@@ -126,7 +160,7 @@ func identified(rows []json.RawMessage) iter.Seq2[rowID, []byte] {
 				ids.EndToEndID = string(row)
 			}
 			repeats[ids.EndToEndID]++
-			if !yield(rowID{ids.EndToEndID, repeats[ids.EndToEndID]}, row) {
+			if !yield(rowID{maphash.String(rowSeed, ids.EndToEndID), repeats[ids.EndToEndID]}, row) {
 				return
 			}
 		}

@@ -23,6 +23,15 @@ type received struct {
 	Returns    Returns `json:"devolucoes"`
 }
 
+// isHeld reports whether the Pix is being held for a fraud check. It is then announced with an amount of zero,
+// and again once it is released.
+func (r received) isHeld() bool {
+	amount, err := pix.ParseDecimal(r.Value)
+	return err == nil && amount == 0
+}
+
+var errHeld = errors.New("the Pix is being held")
+
 // FindPix implements provider.PixFinder.
 func (a *API) FindPix(ctx context.Context, id pix.EndToEndID) []provider.Observation {
 	reply, err := a.Client.Do(ctx, wire.Request{Method: http.MethodGet, Path: a.pixPath(id)})
@@ -37,6 +46,9 @@ func (a *API) FindPix(ctx context.Context, id pix.EndToEndID) []provider.Observa
 	if held.EndToEndID != string(id) {
 		return []provider.Observation{reply.Observe(provider.Unclear, "")}
 	}
+	if held.isHeld() {
+		return []provider.Observation{reply.Observe(provider.Unclear, "")}
+	}
 	return ReadPix(reply.Body)
 }
 
@@ -46,11 +58,14 @@ func (a *API) pixPath(id pix.EndToEndID) string {
 
 // ReadPix translates a Pix received, from a webhook or a list. The first observation is the Pix
 // itself, with the returns that are not ours. One follows for each refund under a key, and for each
-// return that cannot be read.
+// return that cannot be read. A Pix that is being held gives none.
 func ReadPix(item []byte) []provider.Observation { return readPixItem(item, KeyOf) }
 
 func readPixItem(item []byte, refundKey KeyReader) []provider.Observation {
 	found, rest, err := readPix(item, refundKey)
+	if errors.Is(err, errHeld) {
+		return nil
+	}
 	if err != nil {
 		return []provider.Observation{wire.Unreadable(found.Key, item, err)}
 	}
@@ -64,6 +79,9 @@ func readPix(item []byte, refundKey KeyReader) (found provider.Observation, rest
 	found = provider.Observation{Outcome: provider.Found, Key: KeyOf(held.TxID)}
 	if err != nil {
 		return found, nil, err
+	}
+	if held.isHeld() {
+		return found, nil, errHeld
 	}
 	credit, err := Movement(payment.In, held.EndToEndID, held.Value, held.Time)
 	if err != nil {

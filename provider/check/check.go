@@ -93,6 +93,9 @@ type Options struct {
 	// AskReceived, if set, asks the user how much reached Payee. It is called only when the balance
 	// does not confirm the unit of amounts, as when the provider takes a large fee.
 	AskReceived func(ctx context.Context) (pix.Amount, error)
+	// SendPayout, if set, makes the payout's first send in place of the adapter. It lets the caller put that
+	// payout in its own books.
+	SendPayout func(ctx context.Context, order provider.Order) provider.Observation
 	// Timeout bounds one call. The default is 30 seconds.
 	Timeout time.Duration
 	// Patience is how long to wait for a record or the balance to settle. The default is 2 minutes.
@@ -173,11 +176,15 @@ func (p *Plan) Run(ctx context.Context) iter.Seq[Result] {
 				result.Verdict, result.Evidence = NotTried, fmt.Sprintf("it is tried only once %s has held", trial.needs[missing])
 			default:
 				result.Verdict, result.Evidence = trial.try(p.run, ctx)
+				// A balance that shows nothing leaves this trial open, but the later ones may still find a fault.
+				cleared[trial.Assumption] = result.Verdict == NotTried && p.run.balanceIsBlind
 				if ctx.Err() != nil && result.Verdict == Blocked {
 					result.Verdict, result.Evidence = NotTried, "the check was interrupted: "+result.Evidence
 				}
 			}
-			cleared[trial.Assumption] = result.Verdict == Held || result.Optional
+			if result.Verdict == Held || result.Optional {
+				cleared[trial.Assumption] = true
+			}
 			if !yield(result) {
 				return
 			}

@@ -186,7 +186,9 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 		{quirks{blindLookup: true}, 0, "++xx----", 1},
 		{quirks{ignoresOwner: true}, 0, "+++++++x", 2},
 		{quirks{ignoresOwner: true, feignsRefusal: true}, 0, "+++++++x", 2},
-		{quirks{noBalance: true}, 0, "++++----", 1},
+		{quirks{noBalance: true}, 0, "++++---+", 1},
+		{quirks{noBalance: true}, 1, "+++++--+", 1},
+		{quirks{paysReplay: true, showsSecond: true, noBalance: true}, 0, "++++-x--", 2},
 		{quirks{fee: 85}, 0, "++++++++", 1},
 		{quirks{neighbour: 5000}, 0, "+++++---", 1},
 		{quirks{fee: 100}, 0, "++++----", 1},
@@ -194,7 +196,7 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 		{quirks{fee: 99}, 1, "++++++++", 1},
 		{quirks{noMemory: true, paysReplay: true}, 0, "+++++--+", 1},
 		// The worst case: everything is wrong, nothing shows it, and the user misreads the receipt.
-		{quirks{reais: true, hideCharge: true, paysReplay: true, noBalance: true, ignoresOwner: true}, 1, "+++++++x", 500},
+		{quirks{reais: true, hideCharge: true, paysReplay: true, noBalance: true, ignoresOwner: true}, 1, "+++++--x", 500},
 	} {
 		t.Run(fmt.Sprintf("%+v", test.quirks), func(t *testing.T) {
 			s, adapter := open(t, "lbpay", sandbox.Options{})
@@ -209,6 +211,37 @@ func TestFindsWhatIsBrokenAndStopsSpending(t *testing.T) {
 				t.Errorf("got %s for %s, want %s for %s: %+v", marks(results), spent(s), test.want, test.spends, results)
 			}
 		})
+	}
+}
+
+// paysReplays makes a second payment for each replay, and says nothing of it.
+type paysReplays struct {
+	provider.Adapter
+	provider.Lister
+	provider.BalanceReader
+	books *books.Books
+}
+
+func (p paysReplays) Send(ctx context.Context, order provider.Order) provider.Observation {
+	if order.Kind == payment.Withdrawal && len(p.books.Movements(0)) > 0 {
+		must(p.books.PortalPayout(order.Amount, order.PixKey.Value))
+	}
+	return p.Adapter.Send(ctx, order)
+}
+
+func TestTheListStandsInForABalanceThatNeverMoves(t *testing.T) {
+	for dialect, sound := range map[string]string{"efi": "++++-+++", "woovi": "++++-++-"} {
+		for _, want := range []string{sound, "++++-x--"} {
+			s, adapter := open(t, dialect, sandbox.Options{})
+			must(0, s.SetQuirks(sandbox.ZeroBalance))
+			if want != sound {
+				adapter = paysReplays{adapter, adapter.(provider.Lister), adapter.(provider.BalanceReader), s.Books()}
+			}
+			results := slices.Collect(must(check.NewPlan(adapter, quick())).Run(t.Context()))
+			if marks(results) != want || check.Passed(results) {
+				t.Errorf("%s: want %s, got %+v", dialect, want, results)
+			}
+		}
 	}
 }
 

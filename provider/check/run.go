@@ -25,6 +25,8 @@ type run struct {
 	unitSuspect bool
 	opening     pix.Amount
 	openingErr  error
+	// balanceIsBlind is set if the balance could not be read, or did not move with the payout.
+	balanceIsBlind bool
 	// fee is how much more than the payout the balance fell by.
 	fee  pix.Amount
 	paid provider.Record
@@ -41,6 +43,9 @@ func (r *run) order(kind payment.Kind, key uuid.UUID, amount pix.Amount) provide
 func (r *run) send(ctx context.Context, order provider.Order) provider.Observation {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
+	if isFirstPayout := order.Key == r.payoutKey && r.paid.EndToEndID == ""; isFirstPayout && r.SendPayout != nil {
+		return r.SendPayout(ctx, order)
+	}
 	return r.adapter.Send(ctx, order)
 }
 
@@ -113,7 +118,7 @@ var outcomeWords = map[provider.Outcome]string{
 	provider.Duplicate:   "the provider called it a duplicate",
 	provider.Refused:     "the provider refused it",
 	provider.NoBalance:   "the account lacks funds",
-	provider.Unavailable: "the provider refused the credentials or the rate of calls",
+	provider.Unavailable: "the provider turned the call away, for now or for this account",
 	provider.NotSent:     "the call was not sent",
 	provider.Unreadable:  "the answer was unreadable",
 	provider.Mentioned:   "the answer proved nothing",

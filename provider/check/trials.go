@@ -170,8 +170,12 @@ func (r *run) unitByBalance(ctx context.Context) (Verdict, string) {
 			return err == nil && closing != r.opening
 		})
 	}
+	r.balanceIsBlind = err != nil || closing == r.opening
 	if err != nil {
 		return NotTried, "the balance is unknown: " + err.Error()
+	}
+	if closing == r.opening {
+		return NotTried, fmt.Sprintf("the balance stayed at %s, so only the amount that arrived can tell", closing)
 	}
 	evidence := fmt.Sprintf("the balance went from %s to %s", r.opening, closing)
 	r.fee = r.opening - closing - payoutAmount
@@ -195,9 +199,9 @@ func (r *run) changedReplay(ctx context.Context) (Verdict, string) {
 }
 
 // sendAgain sends under the payout's key, and looks for a second payment in the reply, the record
-// and the balance.
+// and the account.
 func (r *run) sendAgain(ctx context.Context, amount pix.Amount) (Verdict, string) {
-	before, beforeErr := r.balance(ctx)
+	judgeAccount := r.watchAccount(ctx, amount)
 	order := r.order(payment.Withdrawal, r.payoutKey, amount)
 	reply := r.send(ctx, order)
 	evidence := describe(reply)
@@ -214,18 +218,11 @@ func (r *run) sendAgain(ctx context.Context, amount pix.Amount) (Verdict, string
 		return Broken, evidence + "; the key now holds " + describeRecord(record)
 	}
 	evidence += "; the key still holds " + string(record.EndToEndID)
-	if r.openingErr == nil {
-		after, err := r.balance(ctx)
-		switch {
-		case beforeErr != nil || err != nil:
-			return NotTried, evidence + ", but the balance could not be read"
-		case before-after == amount || r.fee > 0 && before-after == amount+r.fee:
-			return Broken, fmt.Sprintf("%s, but the balance fell from %s to %s, as a second payment would make it", evidence, before, after)
-		case after != before:
-			return NotTried, evidence + ", but other money moved meanwhile, so the balance proves nothing"
-		}
-		evidence += ", and the balance is unchanged"
+	verdict, shown := judgeAccount()
+	if verdict != Held {
+		return verdict, evidence + ", but " + shown
 	}
+	evidence += ", and " + shown
 	switch {
 	case reply.Outcome == provider.Duplicate, reply.Record != nil, reply.Outcome == provider.Refused && amount != payoutAmount:
 		return Held, evidence

@@ -42,7 +42,6 @@ var (
 
 		"json_invalido":                   provider.Refused,
 		"valor_invalido":                  provider.Refused,
-		"chave_invalida":                  provider.Refused,
 		"chave_favorecido_nao_encontrada": provider.Refused,
 		"chave_nao_pertence_ao_documento": provider.Refused,
 		"pagamento_negado":                provider.Refused,
@@ -51,6 +50,8 @@ var (
 		"saldo_insuficiente": provider.NoBalance, // Efí documents this name only for its Open Finance API
 
 		// These are about the account, so they should not fail one payment after another.
+		"chave_invalida":          provider.Unavailable, // our own key; a payee's is chave_favorecido_nao_encontrada
+		"balde_fichas_vazio":      provider.Unavailable,
 		"documento_bloqueado":     provider.Unavailable,
 		"conta_chave_sem_webhook": provider.Unavailable,
 		"insufficient_scope":      provider.Unavailable,
@@ -172,7 +173,9 @@ func (a *Adapter) FindPix(ctx context.Context, id pix.EndToEndID) []provider.Obs
 
 // List implements provider.Lister. A failure of one of Efí's two lists does not hide the other's rows.
 func (a *Adapter) List(ctx context.Context, window provider.Window) iter.Seq2[[]provider.Observation, error] {
-	payouts := apipix.Listing{Path: "/v2/gn/pix/enviados", Read: readPayoutItem, EmptyError: noSuchPayout}
+	payouts := apipix.Listing{
+		Path: "/v2/gn/pix/enviados", Read: readPayoutItem, EmptyError: noSuchPayout, MayLackReturnFilter: true,
+	}
 	return func(yield func([]provider.Observation, error) bool) {
 		var failure error
 		for _, list := range []iter.Seq2[[]provider.Observation, error]{a.api.List(ctx, window), a.api.Scan(ctx, payouts, window)} {

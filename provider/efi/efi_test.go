@@ -93,6 +93,7 @@ func TestPayoutOutcomes(t *testing.T) {
 		{400, `{"nome":"chave_nao_pertence_ao_documento"}`, provider.Refused, unclear},
 		{404, `{"nome":"chave_favorecido_nao_encontrada"}`, provider.Refused, unclear},
 		{422, `{"nome":"pagamento_negado"}`, provider.Refused, unclear},
+		{400, `{"nome":"chave_invalida"}`, unavailable, unclear},
 		{400, `{"nome":"conta_chave_sem_webhook"}`, unavailable, unclear},
 		{403, `{"error":"insufficient_scope"}`, unavailable, unavailable},
 		{429, `{"nome":"balde_fichas_vazio"}`, unavailable, unavailable},

@@ -171,3 +171,43 @@ func TestWrongSecretSendsNothing(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestReturnsOfPayoutsAreListedWithOrWithoutTheFilter(t *testing.T) {
+	for _, filter := range []string{"taken", "refused", "ignored"} {
+		r := newRig(t, func(bank http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				if query := request.URL.Query(); filter == "ignored" {
+					query.Del("devolucaoPresente")
+					request.URL.RawQuery = query.Encode()
+				}
+				bank.ServeHTTP(w, request)
+			})
+		})
+		if filter == "refused" {
+			must(0, r.sandbox.SetQuirks(sandbox.NoReturnFilter))
+		}
+		held := r.sandbox.Books()
+		must(held.PortalPayout(100, "kept@example.com"))
+		back := must(held.Return(must(held.PortalPayout(200, "returned@example.com")).EndToEndID, 0))
+
+		var rows []provider.Observation
+		window := provider.Window{From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour), OnlyReturned: true}
+		for page, err := range r.List(t.Context(), window) {
+			rows = append(rows, must(page, err)...)
+		}
+		if len(rows) != 1 || len(rows[0].Movements) != 2 || rows[0].Movements[1].EndToEndID != back.EndToEndID {
+			t.Errorf("with the filter %s: %+v", filter, rows)
+		}
+	}
+}
+
+func TestAnEmptyKeyBucketTurnsAwayOnlyPayouts(t *testing.T) {
+	r := newRig(t, func(bank http.Handler) http.Handler { return bank })
+	must(0, r.sandbox.SetQuirks(sandbox.EmptyKeyBucket))
+	if seen := r.Send(t.Context(), withdrawal); seen.Outcome != provider.Unavailable || seen.RetryAfter == 0 {
+		t.Errorf("the payout: %+v", seen)
+	}
+	if seen := r.Send(t.Context(), provider.Order{Kind: payment.Deposit, Key: key, Amount: 1}); seen.Outcome != provider.Found {
+		t.Errorf("the charge: %+v", seen)
+	}
+}

@@ -72,7 +72,7 @@ func (a *Adapter) readItem(item []byte) []provider.Observation {
 	var observations []provider.Observation
 	if isPayout {
 		observations = readPayoutItem(item)
-	} else if observations = apipix.ReadPix(item); observations[0].Outcome == provider.Found {
+	} else if observations = apipix.ReadPix(item); len(observations) > 0 && observations[0].Outcome == provider.Found {
 		observations[0].Movements[0].Payer = wire.Payer(cmp.Or(head.Extras.Payer.CPF, head.Extras.Payer.CNPJ))
 	}
 	// Efí shows every customer the same certificate, and any of them can register our URL and pay a

@@ -51,11 +51,24 @@ func (r record) state(kind payment.Kind) (provider.State, bool) {
 	return state, known
 }
 
+// isHeldPix reports whether a charge's Pix is being held for a fraud check. It is then shown with an amount of
+// zero, and again once it is released.
+func (r record) isHeldPix(kind payment.Kind) bool {
+	return kind == payment.Deposit && r.Amount != nil && *r.Amount == 0
+}
+
 // observe reads the record as that of the order under key, which is uuid.Nil if it is not ours.
 func (r record) observe(key uuid.UUID, kind payment.Kind, state provider.State) (provider.Observation, error) {
 	// LB Pay answers a reused externalId with the first result, whatever that was.
 	if own := r.kind(); own != "" && own != kind {
 		return provider.Observation{}, fmt.Errorf("the record is a %s, not a %s", own, kind)
+	}
+	if r.isHeldPix(kind) {
+		r.Amount = nil
+		if state == provider.Paid {
+			// No money has moved yet, so the gateway asks again.
+			return provider.Observation{Outcome: provider.Found, Key: key, Record: &provider.Record{Kind: kind, State: state}}, nil
+		}
 	}
 	moved, err := r.movement(kind)
 	if err != nil {

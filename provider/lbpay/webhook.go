@@ -68,6 +68,9 @@ func readEvent(name string, item json.RawMessage, body []byte) provider.Observat
 	if !known {
 		err = errors.New("the event is unknown")
 	}
+	if err == nil && event.state == provider.Paid && held.isHeldPix(event.kind) {
+		return provider.Observation{Outcome: provider.Mentioned, Key: held.key(), Detail: wire.Text(string(body))}
+	}
 	if state, ok := held.state(event.kind); err == nil && (!ok || state != event.state) {
 		err = errors.New("the status does not fit the event")
 	}

@@ -75,7 +75,7 @@ func TestWebhookTranslation(t *testing.T) {
 		edited(`"paid"`, `"pending"`):               unreadable,
 		edited(`"E1"`, `""`):                        unreadable,
 		edited(`"E1"`, `"E 1"`):                     unreadable,
-		edited("1999", "0"):                         unreadable,
+		edited("1999", "0"):                         {{Outcome: provider.Mentioned, Key: key}},
 		edited("1999", "null"):                      unreadable,
 		edited("1999", "19.99"):                     unreadable,
 		edited("1999", "1e2"):                       unreadable,

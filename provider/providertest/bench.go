@@ -203,7 +203,8 @@ var kinds = []payment.Kind{payment.Withdrawal, payment.Deposit, payment.Refund}
 
 // order makes a new order, and for a refund the Pix that it sends back.
 func (b *bench) order(kind payment.Kind) provider.Order {
-	order := provider.Order{Kind: kind, Key: uuid.New(), Amount: orderAmount, Description: `pedido "nº 7" <&>`, Since: b.began}
+	const description = `pedido "nº 7" <&> — “loja” 🎉`
+	order := provider.Order{Kind: kind, Key: uuid.New(), Amount: orderAmount, Description: description, Since: b.began}
 	switch kind {
 	case payment.Withdrawal:
 		order.PixKey = payee

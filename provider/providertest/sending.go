@@ -57,12 +57,15 @@ func checkTraits(b *bench) {
 			b.failf("Traits claims to check the payee, but the provider was not told whose key it must be")
 		}
 	}
-	if traits.ChecksPayer {
+	if traits.ChecksPayer || traits.RestrictsPayer {
 		order := b.order(payment.Deposit)
 		order.TaxID = personTaxID
 		record := b.place(order)
 		_, err := b.books.PayCharge(record.Key, books.Payment{Payer: string(personTaxID)})
 		b.must("paying the charge", err)
+		if traits.RestrictsPayer && record.TaxID != string(personTaxID) {
+			b.failf("Traits claims to restrict the payer, but the provider was not told who may pay")
+		}
 		shown := b.lookup(order).Movements
 		if record.TaxID != string(personTaxID) && (len(shown) == 0 || shown[0].Payer == "") {
 			b.failf("Traits claims to check the payer, but the provider was not told who may pay, nor does Lookup show who did")
@@ -161,13 +164,15 @@ func sendCancelled(b *bench, order provider.Order) {
 	}
 }
 
-// oddReplies are what a proxy or a firewall may put in place of the provider's answer.
+// oddReplies are what a proxy or a firewall may put in place of the provider's answer, and an error that
+// no adapter knows.
 var oddReplies = map[string]http.HandlerFunc{
-	"bare_400":  replyWith(http.StatusBadRequest, "<html>Bad Request</html>"),
-	"bare_404":  replyWith(http.StatusNotFound, "<html>Not Found</html>"),
-	"empty_404": replyWith(http.StatusNotFound, "{}"),
-	"empty_200": replyWith(http.StatusOK, "{}"),
-	"null_200":  replyWith(http.StatusOK, "null"),
+	"bare_400":    replyWith(http.StatusBadRequest, "<html>Bad Request</html>"),
+	"bare_404":    replyWith(http.StatusNotFound, "<html>Not Found</html>"),
+	"unknown_400": replyWith(http.StatusBadRequest, `{"error":"Algo novo","nome":"algo_novo","code":"SOMETHING_NEW"}`),
+	"empty_404":   replyWith(http.StatusNotFound, "{}"),
+	"empty_200":   replyWith(http.StatusOK, "{}"),
+	"null_200":    replyWith(http.StatusOK, "null"),
 	"redirect": func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Location", r.URL.RequestURI())
 		w.WriteHeader(http.StatusTemporaryRedirect)

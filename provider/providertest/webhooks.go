@@ -18,6 +18,7 @@ func webhookScenarios() []scenario {
 		{name: "webhook/complete", run: hearEverything},
 		{name: "webhook/no_credentials", run: hearStrangers},
 		{name: "webhook/malformed", run: hearMalformed},
+		{name: "webhook/altered", run: hearAltered},
 	}
 }
 
@@ -89,6 +90,18 @@ func hearMalformed(b *bench) {
 		}
 		if err != nil || len(seen) == 0 || slices.ContainsFunc(seen, func(o provider.Observation) bool { return o.Outcome != provider.Unreadable }) {
 			b.stopf("half a webhook must be Unreadable, and gave %+v and the error %v", seen, err)
+		}
+	}
+}
+
+// hearAltered adds a space to each webhook. That breaks a signature, and the sandbox shows no certificate, so
+// only a shared secret is left.
+func hearAltered(b *bench) {
+	reader, deliveries := b.hear()
+	for _, d := range deliveries {
+		seen, _ := reader.ReadWebhook(d.request, append(slices.Clone(d.body), ' '))
+		if slices.ContainsFunc(seen, func(o provider.Observation) bool { return o.Proven }) {
+			b.stopf("a webhook with no more than a shared secret was called Proven")
 		}
 	}
 }

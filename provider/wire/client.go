@@ -25,6 +25,10 @@ import (
 const (
 	// MaxReplyBytes bounds a reply's body. A page of 1,000 Pix is well under 2 MiB.
 	MaxReplyBytes = 8 << 20
+	// Any call may read smallReplyBytes, and only largeRepliesAtOnce may read on. Otherwise a provider that
+	// answers every call slowly and at length would hold MaxReplyBytes for each call in flight.
+	smallReplyBytes    = 128 << 10
+	largeRepliesAtOnce = 4
 
 	maxIdleConnections = 1024
 	// A request that meets the server's own idle close is in doubt, so we close first: few servers
@@ -73,6 +77,8 @@ type Client struct {
 	secrets   []string
 	tokens    *tokenCache
 	transport *http.Transport
+	// largeReplies holds one token for each large reply that is being read.
+	largeReplies chan struct{}
 }
 
 // New checks the configuration. It makes no call.
@@ -82,11 +88,12 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	client := &Client{
-		base:      base,
-		baseText:  base.String(),
-		header:    config.Header,
-		secrets:   secretsOf(config),
-		transport: newTransport(config),
+		base:         base,
+		baseText:     base.String(),
+		header:       config.Header,
+		secrets:      secretsOf(config),
+		transport:    newTransport(config),
+		largeReplies: make(chan struct{}, largeRepliesAtOnce),
 	}
 	if config.Token != nil {
 		client.tokens = &tokenCache{client: client, request: *config.Token}
@@ -188,7 +195,7 @@ func (c *Client) exchange(ctx context.Context, request Request, header http.Head
 		return Reply{}, c.redactError(err, token)
 	}
 	defer response.Body.Close()
-	body, err := readBody(response)
+	body, err := c.readBody(ctx, response)
 	if err != nil {
 		return Reply{}, c.redactError(fmt.Errorf("reading the HTTP %d reply: %w", response.StatusCode, err), token)
 	}
@@ -223,13 +230,23 @@ var (
 	userAgent = []string{"pixonce"}
 )
 
-func readBody(response *http.Response) ([]byte, error) {
-	if size := response.ContentLength; size >= 0 && size <= MaxReplyBytes {
+func (c *Client) readBody(ctx context.Context, response *http.Response) ([]byte, error) {
+	if size := response.ContentLength; size >= 0 && size <= smallReplyBytes {
 		body := make([]byte, size)
 		_, err := io.ReadFull(response.Body, body)
 		return body, err
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxReplyBytes+1))
+	start, err := io.ReadAll(io.LimitReader(response.Body, smallReplyBytes))
+	if err != nil || len(start) < smallReplyBytes {
+		return start, err
+	}
+	select {
+	case c.largeReplies <- struct{}{}:
+		defer func() { <-c.largeReplies }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), response.Body), MaxReplyBytes+1))
 	if len(body) > MaxReplyBytes {
 		return nil, fmt.Errorf("it is longer than %d bytes", MaxReplyBytes)
 	}

@@ -51,10 +51,13 @@ func (r Reply) Observe(outcome provider.Outcome, code string) provider.Observati
 }
 
 // Err reports a reply that is of no use as an error. Its text has the body, which may hold personal data.
-func (r Reply) Err() error { return &ReplyError{Detail: r.Detail(), RetryAfter: r.RetryAfter()} }
+func (r Reply) Err() error {
+	return &ReplyError{Status: r.Status, Detail: r.Detail(), RetryAfter: r.RetryAfter()}
+}
 
 // ReplyError is an answer that was not the one wanted.
 type ReplyError struct {
+	Status     int
 	Detail     string
 	RetryAfter time.Duration
 }

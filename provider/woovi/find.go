@@ -95,7 +95,7 @@ func (a *Adapter) readReceived(ctx context.Context, row json.RawMessage) provide
 	switch {
 	case err != nil:
 		return wire.Unreadable(line.key(), row, err)
-	case line.Type == typeWithdraw, line.Type == typeRefund, line.Status == "REJECTED",
+	case line.Type == typeWithdraw, line.Type == typeRefund, line.Type == typeReversal, line.Status == "REJECTED",
 		!hasCharge && line.direction() == payment.Out:
 		return notReceived
 	case line.Type != typePayment:

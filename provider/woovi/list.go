@@ -29,6 +29,7 @@ type statement struct {
 	window           provider.Window
 	yield            func([]provider.Observation, error) bool
 	payouts, returns map[pix.EndToEndID]provider.Observation
+	sawRealCharge    bool
 }
 
 // List implements provider.Lister. Woovi lists a return under its own date.
@@ -90,13 +91,16 @@ func (s *statement) each(ctx context.Context, query listing, read func(json.RawM
 func (s *statement) readTransactions(ctx context.Context, query listing) error {
 	return s.each(ctx, query, func(row json.RawMessage) ([]provider.Observation, error) {
 		line, err := decode[transaction](row)
+		if err := s.requireRealAccount(ctx, line); err != nil {
+			return nil, err
+		}
 		var found provider.Observation
 		var waiting map[pix.EndToEndID]provider.Observation
 		switch {
-		case slices.Contains([]string{"FEE", "INTERNAL_TRANSFER", "BALANCE_BLOCK", "BALANCE_UNBLOCK"}, line.Type):
-			return nil, nil // No Pix: these show only in the balance.
+		case line.showsOnlyInBalance():
+			return nil, nil
 		case err != nil:
-		case line.Type == typeRefund:
+		case line.isReturn():
 			direction, original, callErr := s.adapter.traceReturn(ctx, line)
 			if callErr != nil {
 				return nil, callErr

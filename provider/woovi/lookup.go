@@ -186,6 +186,9 @@ func (a *Adapter) complete(ctx context.Context, key uuid.UUID, held entry, raw [
 		r.Status, r.Time = line.Status, line.Time
 		held = r
 	}
+	if c, ok := held.(charge); ok && a.isTestCharge(c.BRCode) {
+		return wire.Unreadable(key, raw, errTestAccount)
+	}
 	found, err := held.observe()
 	if err != nil {
 		return wire.Unreadable(key, raw, err)
@@ -195,9 +198,6 @@ func (a *Adapter) complete(ctx context.Context, key uuid.UUID, held entry, raw [
 	if c, ok := held.(charge); ok && found.Record.State == provider.Paid {
 		if found.Movements, err = a.paymentsOf(ctx, c.CorrelationID); err != nil {
 			return unclear(err)
-		}
-		if len(found.Movements) == 0 {
-			return unclear(errors.New("the charge is completed, and its Pix is not listed yet"))
 		}
 	}
 	return found

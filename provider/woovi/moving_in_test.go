@@ -159,7 +159,7 @@ func TestFindPixReadsEachSortOfTransaction(t *testing.T) {
 		"a payout, as a PAYMENT":  {line: line("PAYMENT", "E1", outward), want: "no_such_key"},
 		"a held Pix":              {line: strings.Replace(line("PAYMENT", "E1"), "CONFIRMED", "IN_PROCESSING", 1), want: "unclear"},
 		"a malformed amount":      {line: strings.Replace(line("PAYMENT", "E1"), "100", "1.5", 1), want: "unreadable"},
-		"an unknown type":         {line: line("REVERSAL", "E1"), want: "unreadable"},
+		"an unknown type":         {line: line("CASHBACK", "E1"), want: "unreadable"},
 		"another transaction":     {line: line("PAYMENT", "E2", inward), want: "unclear"},
 	} {
 		m := newMock(t, script{"GET /transaction/E1": `{"transaction":` + test.line + `}`, "GET /payment": lastPage("payments", test.payments)})

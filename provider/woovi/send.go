@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
@@ -24,8 +22,8 @@ var aliasTypes = map[pix.KeyType]string{
 // Send implements provider.Adapter.
 func (a *Adapter) Send(ctx context.Context, order provider.Order) provider.Observation {
 	body := map[string]any{"correlationID": wire.KeyText(order), "value": order.Amount}
-	if order.Description != "" {
-		body["comment"] = order.Description
+	if comment := commentOf(order.Description); comment != "" {
+		body["comment"] = comment
 	}
 	switch order.Kind {
 	case payment.Withdrawal:
@@ -100,44 +98,4 @@ func (a *Adapter) write(ctx context.Context, order provider.Order, path string, 
 		return a.readReply(ctx, order, reply)
 	}
 	return readRefusal(order, reply)
-}
-
-// Woovi's refusals are sentences, in Portuguese or English, and nearly all have status 400.
-var (
-	duplicateText = regexp.MustCompile(`(?i)(j[áa] existe|already|duplica).*correlation|correlation.*(j[áa] |already|duplica)`)
-	noBalanceText = regexp.MustCompile(`(?i)saldo|enough.balance|insufficient`)
-	// forbiddenText is about the account, so it should not fail one payment after another.
-	forbiddenText = regexp.MustCompile(`(?i)permiss|appid`)
-	// mishapText is a fault of Woovi's own or of a bank's, which may have struck after the money moved.
-	mishapText = regexp.MustCompile(`(?i)time.?out|timed.out|tempo.(limite|esgotado)|erro interno|internal.(server.)?error|inesperad|unexpected|desconhecid|unknown.error|tente novamente|try again|ECONN`)
-)
-
-type errorBody struct {
-	Error string `json:"error"`
-	Code  string `json:"errorCode"`
-}
-
-func readRefusal(order provider.Order, reply wire.Reply) provider.Observation {
-	body, err := decode[errorBody](reply.Body)
-	readable := err == nil && body.Error != ""
-	text := body.Error + " " + body.Code
-	outcome := provider.Unclear
-	switch {
-	case turnedAway(reply.Status):
-		outcome = provider.Unavailable
-	case !readable:
-	case reply.Status == http.StatusNotFound && strings.Contains(text, "PIX_KEY_INFO_NOT_FOUND"):
-		outcome = provider.Refused
-	case reply.Status != http.StatusBadRequest:
-	case duplicateText.MatchString(text):
-		outcome = provider.Duplicate
-	case forbiddenText.MatchString(text):
-		outcome = provider.Unavailable
-	case noBalanceText.MatchString(text):
-		outcome = provider.NoBalance
-	case order.Kind == payment.Refund && mishapText.MatchString(text): // Only a refund pays in its first call.
-	default:
-		outcome = provider.Refused
-	}
-	return reply.Observe(outcome, body.Code)
 }

@@ -3,6 +3,8 @@ package woovi
 import (
 	"cmp"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -20,17 +22,19 @@ const (
 	typePayment  = "PAYMENT"
 	typeWithdraw = "WITHDRAW"
 	typeRefund   = "REFUND"
+	typeReversal = "REVERSAL"
 )
 
 // transaction is a line of the account's statement. It never has a payment's or a refund's key.
 type transaction struct {
-	Type       string     `json:"type"`
-	Status     string     `json:"status"`
-	Value      pix.Amount `json:"value"`
-	EndToEndID string     `json:"endToEndId"`
-	Time       string     `json:"time"`
+	Type       string      `json:"type"`
+	Status     string      `json:"status"`
+	Value      *pix.Amount `json:"value"`
+	EndToEndID string      `json:"endToEndId"`
+	Time       string      `json:"time"`
 	Charge     struct {
 		CorrelationID string `json:"correlationID"`
+		BRCode        string `json:"brCode"`
 	} `json:"charge"`
 	Withdraw struct {
 		EndToEndID string `json:"endToEndId"`
@@ -67,6 +71,19 @@ func (t transaction) direction() payment.Direction {
 	return ""
 }
 
+// isReturn reports whether the row sends back a Pix. Woovi does not say what a REVERSAL is: one that has a
+// return's own id is taken for a return.
+func (t transaction) isReturn() bool {
+	return t.Type == typeRefund || (t.Type == typeReversal && strings.HasPrefix(t.EndToEndID, "D"))
+}
+
+// showsOnlyInBalance reports whether the row is no Pix. A REVERSAL that is no return undoes a fee or the debit
+// of a payout that failed. To credit it would give that payout's money back a second time.
+func (t transaction) showsOnlyInBalance() bool {
+	return !t.isReturn() &&
+		slices.Contains([]string{"FEE", "INTERNAL_TRANSFER", "BALANCE_BLOCK", "BALANCE_UNBLOCK", typeReversal}, t.Type)
+}
+
 // settled reports whether the money has moved. A Pix that was refunded since had moved first.
 func (t transaction) settled() (bool, error) {
 	switch t.Status {
@@ -89,7 +106,13 @@ func (t transaction) observe(direction payment.Direction, original string) (prov
 	if settled, err := t.settled(); !settled {
 		return found, err
 	}
-	movement := provider.Movement{Direction: direction, Amount: t.Value, At: wire.Time(t.Time)}
+	if t.Value == nil {
+		return found, errors.New("the value is missing")
+	}
+	if *t.Value == 0 && t.Type == typePayment && direction == payment.In {
+		return found, nil // A Pix that is being held is announced with no amount, and again once it is released.
+	}
+	movement := provider.Movement{Direction: direction, Amount: *t.Value, At: wire.Time(t.Time)}
 	var idErr, originalErr error
 	movement.EndToEndID, idErr = pix.ParseEndToEndID(t.EndToEndID)
 	if original != "" {
@@ -102,7 +125,7 @@ func (t transaction) observe(direction payment.Direction, original string) (prov
 		movement.Payer = cmp.Or(wire.Payer(t.DebitParty.Holder.TaxID.TaxID), wire.Payer(t.Payer.TaxID.TaxID))
 	}
 	found.Movements = []provider.Movement{movement}
-	return found, cmp.Or(checkAmount(t.Value), idErr, originalErr)
+	return found, cmp.Or(checkAmount(*t.Value), idErr, originalErr)
 }
 
 func (t transaction) key() uuid.UUID { return keyOf(t.Charge.CorrelationID) }

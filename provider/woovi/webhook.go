@@ -58,6 +58,8 @@ type message struct {
 	Account  struct {
 		ID        string `json:"id"`
 		AccountID string `json:"accountId"`
+		// Environment is TESTING or PRODUCTION.
+		Environment string `json:"environment"`
 	} `json:"account"`
 	// ProbedAt is in the test that Woovi sends when a webhook is registered.
 	ProbedAt string `json:"data_criacao"`
@@ -77,19 +79,24 @@ func (a *Adapter) ReadWebhook(request *http.Request, body []byte) ([]provider.Ob
 		return nil, nil
 	}
 	m, err := decode[message](body)
-	// A company's webhook may also hear of its other accounts.
-	if !ours || cmp.Or(m.Account.AccountID, m.Account.ID, a.config.AccountID) != a.config.AccountID {
+	account := cmp.Or(m.Account.AccountID, m.Account.ID)
+	// A company's webhook may also hear of its other accounts, its test account among them.
+	if !ours || (account != "" && account != a.config.AccountID) {
 		return m.mention(), nil
+	}
+	if err == nil && account != "" && a.isTestMessage(m) {
+		err = errTestAccount
 	}
 	if err != nil {
 		return []provider.Observation{wire.Unreadable(m.key(), body, err)}, nil
 	}
 	found, err := m.observe()
-	if found.Outcome == provider.Mentioned {
+	// A message that names no account may be about any of the company's.
+	if found.Outcome == provider.Mentioned || (err == nil && account == "") {
 		return m.mention(), nil
 	}
 	found.Detail = wire.Text(string(body))
-	found.Proven = cmp.Or(m.Account.AccountID, m.Account.ID) == a.config.AccountID && a.signed(request, body)
+	found.Proven = a.signed(request, body)
 	return report(found, err, m.key(), body), nil
 }
 

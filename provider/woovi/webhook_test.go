@@ -18,8 +18,10 @@ import (
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
+const ourAccount = `"account":{"accountId":"sandbox"}`
+
 func event(name string, parts ...string) string {
-	return strings.ReplaceAll(`{"event":"`+name+`",`+strings.Join(parts, ",")+`}`, `KEY"`, keyText+`"`)
+	return strings.ReplaceAll(`{"event":"`+name+`",`+ourAccount+`,`+strings.Join(parts, ",")+`}`, `KEY"`, keyText+`"`)
 }
 
 func inner(object string) string { return object[1 : len(object)-1] }
@@ -51,6 +53,9 @@ var (
 		"return rejected":        {event("PIX_TRANSACTION_REFUND_SENT_REJECTED", `"refundTransaction":`+line("REFUND", "D1"), original, `"error":"AC06 - Conta"`), ""},
 		"the old refund event":   {event("OPENPIX:TRANSACTION_REFUND_RECEIVED", ofCharge, `"pix":{"value":100,"endToEndId":"D1"}`), "mentioned KEY"},
 		"another account's":      {event("OPENPIX:CHARGE_COMPLETED", ofCharge, pixIn, `"account":{"accountId":"other"}`), "mentioned KEY"},
+		"no account":             {strings.Replace(event("OPENPIX:CHARGE_COMPLETED", ofCharge, pixIn), ourAccount, `"account":{}`, 1), "mentioned KEY"},
+		"a Pix held as zero":     {event("OPENPIX:CHARGE_COMPLETED", ofCharge, strings.Replace(pixIn, "100", "0", 1)), ""},
+		"a Pix with no value":    {event("OPENPIX:CHARGE_COMPLETED", ofCharge, strings.Replace(pixIn, "value", "amount", 1)), "unreadable KEY"},
 		"an unknown event":       {event("OPENPIX:SOMETHING_NEW", ofCharge, pixIn), "unreadable KEY"},
 		"the probe":              {event("OPENPIX:CHARGE_COMPLETED", `"data_criacao":"2024-01-23T20:32:14.429Z"`), ""},
 		"the SDK's probe":        {`{"data_criacao":"2024-01-23T20:32:14.429Z","evento":"teste_webhook"}`, ""},

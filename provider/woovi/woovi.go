@@ -72,6 +72,7 @@ type Adapter struct {
 	config     Config
 	client     *wire.Client
 	signingKey *rsa.PublicKey
+	live       bool
 }
 
 var (
@@ -94,8 +95,8 @@ func New(config Config) (*Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
-	adapter := &Adapter{config: config, client: client}
-	if err := config.check(adapter.Traits().Live); err != nil {
+	adapter := &Adapter{config: config, client: client, live: !client.Loopback() && client.Host() != sandboxHost}
+	if err := config.check(adapter.live); err != nil {
 		return nil, err
 	}
 	if adapter.signingKey, err = parseSigningKey(cmp.Or(config.WebhookPublicKey, publishedKey)); err != nil {
@@ -108,7 +109,7 @@ func New(config Config) (*Adapter, error) {
 func (a *Adapter) Traits() provider.Traits {
 	return provider.Traits{
 		Account:     "woovi:" + a.client.Site() + ":" + a.config.AccountID,
-		Live:        !a.client.Loopback() && a.client.Host() != sandboxHost,
+		Live:        a.live,
 		KeyMemory:   keyMemory,
 		Refunds:     true,
 		ChecksPayer: true,
