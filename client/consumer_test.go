@@ -287,7 +287,7 @@ func TestOnlySignedEventsAreApplied(t *testing.T) {
 			}
 		}
 		expect(t, c, 0, "")
-		for _, bad := range []string{"", "whsec_", "whsec_not base64"} {
+		for _, bad := range []string{"", "whsec_", "whsec_not base64", "whsec_eA==", "whsec_" + strings.Repeat("A", 31) + "="} {
 			if _, err := c.Handler(bad); err == nil {
 				t.Errorf("the secret %q was taken", bad)
 			}

@@ -2,12 +2,11 @@ package client
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
 	"io"
 	"net/http"
 
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-
+	"github.com/pixonce/pixonce/internal/eventsecret"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -21,9 +20,9 @@ func (c *Consumer) Handler(secret string) (http.Handler, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	signatures, err := standardwebhooks.NewWebhook(secret)
+	signatures, err := eventsecret.Parse(secret)
 	if err != nil {
-		return nil, errors.New("the subscriber's secret must be whsec_ followed by base64")
+		return nil, fmt.Errorf("the subscriber's %w", err)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxEventBytes))

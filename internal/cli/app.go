@@ -63,46 +63,56 @@ func (m missingConfig) Error() string {
 	return text
 }
 
+func isMissing(err error) bool {
+	_, missing := errors.AsType[missingConfig](err)
+	return missing
+}
+
 // action is the body of a command that works on a gateway.
 type action func(ctx context.Context, gateway *pixonce.Gateway, args []string) error
 
 // onDatabase runs an action on the database alone, beside a running server or with none.
 func (a *app) onDatabase(do action) func(*cobra.Command, []string) error {
-	return a.attached(false, do)
+	return a.attached(a.databaseConfig, false, do)
+}
+
+// onSubscribers also gives the action the config's subscribers.
+func (a *app) onSubscribers(do action) func(*cobra.Command, []string) error {
+	return a.attached(a.config, false, do)
 }
 
 // onProviders also gives the action the providers' adapters, through inside.Of. Nothing is dispatched.
 func (a *app) onProviders(do action) func(*cobra.Command, []string) error {
-	return a.attached(true, do)
+	return a.attached(a.config, true, do)
 }
 
 // onProvidersIfAny is for a command that must also work where no provider can be called.
 func (a *app) onProvidersIfAny(do action) func(*cobra.Command, []string) error {
 	return a.onDatabase(func(ctx context.Context, alone *pixonce.Gateway, args []string) error {
-		config, err := a.config()
-		if err != nil {
-			return err
-		}
+		config, configErr := a.config()
 		state, err := inside.Of(alone).Engine.Store().Gateway(ctx)
 		if err != nil {
 			return err
 		}
 		// The sandbox's database refuses any real provider that the config may have.
-		if len(config.Providers) == 0 || state.Mode == core.ModeSandbox {
+		if configErr == nil && len(config.Providers) == 0 || state.Mode == core.ModeSandbox {
 			return do(ctx, alone, args)
 		}
-		connected, err := pixonce.Attach(ctx, config)
-		if err != nil {
-			fmt.Fprintf(a.stderr, "Going on without the config's providers: %v\n", err)
+		var connected *pixonce.Gateway
+		if configErr == nil {
+			connected, configErr = pixonce.Attach(ctx, config)
+		}
+		if configErr != nil {
+			fmt.Fprintf(a.stderr, "Going on without the config's providers: %v\n", configErr)
 			return do(ctx, alone, args)
 		}
 		return errors.Join(do(ctx, connected, args), connected.Close())
 	})
 }
 
-func (a *app) attached(providers bool, do action) func(*cobra.Command, []string) error {
+func (a *app) attached(load func() (pixonce.Config, error), providers bool, do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		config, err := a.config()
+		config, err := load()
 		if err != nil {
 			return err
 		}
@@ -155,7 +165,11 @@ func (a *app) creatingDatabase(run func(*cobra.Command, []string) error) func(*c
 }
 
 func (a *app) withStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
-	config, err := a.config()
+	load := a.config // a new database takes the config's id_secret
+	if options.ReadOnly {
+		load = a.databaseConfig
+	}
+	config, err := load()
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (a *app) backUp(ctx context.Context, gateway *pixonce.Gateway, database, fi
 }
 
 func (a *app) sqlitePath(onPostgres string) (string, error) {
-	config, err := a.config()
+	config, err := a.databaseConfig()
 	if err == nil && store.IsPostgres(config.Database) {
 		err = errors.New(onPostgres)
 	}

@@ -56,8 +56,8 @@ func (a *app) serverConfig(play bool) (pixonce.Config, error) {
 			Logger: slog.New(slog.NewJSONHandler(a.stderr, nil))}, nil
 	}
 	config, err := a.config()
-	switch _, missing := errors.AsType[missingConfig](err); {
-	case missing && a.configFile == "", err == nil && !play && len(config.Providers) == 0:
+	switch {
+	case isMissing(err) && a.configFile == "", err == nil && !play && len(config.Providers) == 0:
 		return config, a.noProvider()
 	case play && len(config.Providers) > 0:
 		// These subscribers are a real gateway's, and would take play money for real.

@@ -24,7 +24,7 @@ func subscriberListCommand(a *app) *cobra.Command {
 		Use:   "list",
 		Short: "Show how far behind each subscriber is, in the order of the config",
 		Args:  cobra.NoArgs,
-		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+		RunE: a.onSubscribers(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
 			all, err := inside.Of(gateway).Pusher.Status(ctx)
 			if err != nil {
 				return err
@@ -46,7 +46,7 @@ func subscriberFailuresCommand(a *app) *cobra.Command {
 		Use:   "failures NAME",
 		Short: "List the events that a subscriber has not accepted",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
+		RunE: a.onSubscribers(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
 			page, err := inside.Of(gateway).Pusher.Failures(ctx, args[0], paging)
 			if err != nil {
 				return err
@@ -74,7 +74,7 @@ func subscriberResendCommand(a *app) *cobra.Command {
 		Use:   "resend NAME",
 		Short: "Have the running gateway send a subscriber's failed events again now",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
+		RunE: a.onSubscribers(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
 			count, err := inside.Of(gateway).Pusher.Resend(ctx, args[0], eventID)
 			if err != nil {
 				return err

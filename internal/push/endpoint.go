@@ -19,6 +19,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/pixonce/pixonce/internal/core"
+	"github.com/pixonce/pixonce/internal/eventsecret"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -51,9 +52,9 @@ func newEndpoint(s Subscriber) (*endpoint, error) {
 	if target, err := url.Parse(s.URL); err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
 		return nil, errors.New("url must start with https:// or http://, and name a host")
 	}
-	signer, err := webhooks.NewWebhook(s.Secret)
+	signer, err := eventsecret.Parse(s.Secret)
 	if err != nil {
-		return nil, errors.New(`secret must be whsec_ followed by base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+		return nil, err
 	}
 	if s.Name == "" {
 		if s.SkipHistory {

@@ -30,10 +30,43 @@ const MaxBytes = 1 << 20
 
 // Load sets the fields of the struct that target points to, and leaves those that the file omits.
 func Load(path string, target any) error {
-	table, err := parse(path)
+	text, err := read(path)
 	if err != nil {
 		return err
 	}
+	table, err := parse(path, text)
+	if err != nil {
+		return err
+	}
+	return apply(path, table, target)
+}
+
+var tableHeader = regexp.MustCompile(`(?m)^[ \t]*\[`)
+
+// LoadOne sets one of the settings above the file's first table, whatever is wrong with the others or with the tables.
+func LoadOne(path string, target any, name string) error {
+	text, err := read(path)
+	if err != nil {
+		return err
+	}
+	if header := tableHeader.FindIndex(text); header != nil {
+		text = text[:header[0]]
+	}
+	table, err := parse(path, text)
+	if err != nil {
+		return err
+	}
+	if value, given := table[name]; given {
+		return apply(path, map[string]any{name: value}, target)
+	}
+	// What is left is refused as unknown, since it may be this setting misspelt.
+	for known := range Fields(reflect.TypeOf(target).Elem()) {
+		delete(table, known)
+	}
+	return apply(path, table, target)
+}
+
+func apply(path string, table map[string]any, target any) error {
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return err
@@ -44,7 +77,7 @@ func Load(path string, target any) error {
 	return nil
 }
 
-func parse(path string) (table map[string]any, err error) {
+func read(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -56,6 +89,10 @@ func parse(path string) (table map[string]any, err error) {
 	} else if len(text) > MaxBytes {
 		return nil, fmt.Errorf("%s: a config file can have up to %d bytes", path, MaxBytes)
 	}
+	return text, nil
+}
+
+func parse(path string, text []byte) (table map[string]any, err error) {
 	err = toml.Unmarshal(text, &table)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()

@@ -14,8 +14,9 @@ import (
 )
 
 type postgresDialect struct {
-	schemaName string
-	locks      advisoryLocks
+	schemaName  string
+	locks       advisoryLocks
+	vitalsQuery string
 	// batches holds the one connection that batches take turns on.
 	batches chan *pipeline
 	// writer has one connection, for plain writes.
@@ -37,11 +38,17 @@ func openPostgres(ctx context.Context, url string, options Options) (*Store, err
 	if err := reads.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), reads.Close())
 	}
+	server := ordinaryPlatform
+	if !options.ReadOnly { // a standby has no current log file
+		if server, err = findPlatform(ctx, reads); err != nil {
+			return nil, errors.Join(fmt.Errorf("opening the database: %w", err), reads.Close())
+		}
+	}
 	d := &postgresDialect{
-		schemaName: schema, locks: locksOf(schema), batches: make(chan *pipeline, 1),
+		schemaName: schema, vitalsQuery: server.vitalsQuery(), locks: locksOf(schema), batches: make(chan *pipeline, 1),
 		writer: openPool(writerConfig(config, schema, queryPlanning), 1),
 	}
-	d.batches <- &pipeline{config: &writerConfig(config, schema, noteDatabase+batchPlanning).Config}
+	d.batches <- &pipeline{config: &writerConfig(config, schema, server.noteDatabase()+batchPlanning).Config}
 	return &Store{dialect: d, reads: reads}, nil
 }
 
@@ -64,9 +71,6 @@ func (d *postgresDialect) schema() *strings.Replacer {
 func (d *postgresDialect) place() string {
 	return "current_setting('pixonce.database') || ' table ' || 'gateway'::regclass::oid"
 }
-
-const noteDatabase = `SELECT set_config('pixonce.database', 'server ' || system_identifier || ' database ' ||
-	(SELECT oid FROM pg_database WHERE datname = current_database()), false) FROM pg_control_system();`
 
 func (d *postgresDialect) isBareCopy(context.Context, *sql.DB) bool { return false }
 
@@ -165,7 +169,7 @@ func (d *postgresDialect) transact(ctx context.Context, work func(*sql.Tx) error
 			}
 		}
 		if err == nil {
-			r := found.read()
+			r := found.read(d.vitalsQuery)
 			err = r.collect(tx.QueryContext(ctx, r.query))
 		}
 		if err == nil {

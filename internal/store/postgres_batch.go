@@ -25,7 +25,7 @@ func (d *postgresDialect) begin(ctx context.Context, head *core.Head, reads []re
 	}
 
 	var found vitals
-	reads = append([]read{{query: "BEGIN ISOLATION LEVEL READ COMMITTED"}, {query: d.locks.batches.take}, found.read()}, reads...)
+	reads = append([]read{{query: "BEGIN ISOLATION LEVEL READ COMMITTED"}, {query: d.locks.batches.take}, found.read(d.vitalsQuery)}, reads...)
 	reused := s.pipeline.connected()
 	err := s.lock(ctx, reads)
 	if err != nil && reused && !s.pipeline.connected() && found.now == 0 {

@@ -27,6 +27,9 @@ const (
 
 	// readCommitted starts a script, since a standby refuses one whose default is serializable.
 	readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
+	// The setting is new in PostgreSQL 17. It would end a migration, a move or a verify for being long.
+	noTransactionTimeout = "SELECT set_config('transaction_timeout', '0', false) " +
+		"WHERE current_setting('transaction_timeout', true) IS NOT NULL;"
 	// Queries are planned for their own arguments and the table's present size. Bitmap scans are off
 	// because they neither stop at a LIMIT nor mark dead index entries.
 	queryPlanning = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_custom_plan;"
@@ -99,17 +102,17 @@ func setUpSession(ctx context.Context, conn *pgconn.PgConn, schema, settings str
 	defer cancel()
 	return conn.Exec(ctx, readCommitted+"SET search_path = "+pgx.Identifier{schema}.Sanitize()+";"+
 		"SET jit = off; SET statement_timeout = 0; SET default_transaction_isolation = 'read committed';"+
-		settings+"SELECT set_config('pixonce.session', pg_backend_pid()::text, false)").Close()
+		noTransactionTimeout+settings+"SELECT set_config('pixonce.session', pg_backend_pid()::text, false)").Close()
 }
 
 // requirePrimary runs for each host of the URL in turn, until one passes.
 func requirePrimary(ctx context.Context, conn *pgconn.PgConn) error {
-	switch row, err := queryRow(ctx, conn, readCommitted+"SELECT pg_is_in_recovery(), current_setting('fsync')"); {
+	switch row, err := queryRow(ctx, conn, readCommitted+"SELECT pg_is_in_recovery(), "+isDurable); {
 	case err != nil:
 		return err
 	case string(row[0]) == "t":
 		return errStandby
-	case string(row[1]) != "on":
+	case string(row[1]) != "t":
 		return errFsyncOff
 	}
 	return nil

@@ -64,16 +64,18 @@ type vitals struct {
 }
 
 // A reload can change fsync and synchronous_commit under an open connection, so each transaction sees
-// to them. The timeline leads the name of the current log file, which any role may ask for.
-const vitalsQuery = `SELECT
+// to them.
+func (p platform) vitalsQuery() string {
+	return `SELECT
 	set_config('pixonce.now', (extract(epoch FROM clock_timestamp()) * 1000000)::bigint::text, true)::bigint,
-	('x' || left(pg_walfile_name(pg_current_wal_insert_lsn()), 8))::bit(32)::bigint,
-	current_setting('fsync') = 'on' AND set_config('synchronous_commit',
+	` + p.timeline + `,
+	` + isDurable + ` AND set_config('synchronous_commit',
 		CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true) <> '',
 	coalesce(current_setting('pixonce.session', true), '') = pg_backend_pid()::text`
+}
 
-func (v *vitals) read() read {
-	return read{query: vitalsQuery, targets: []any{&v.now, &v.timeline, &v.durable, &v.sameSession}, keep: func() {}}
+func (v *vitals) read(query string) read {
+	return read{query: query, targets: []any{&v.now, &v.timeline, &v.durable, &v.sameSession}, keep: func() {}}
 }
 
 func (v *vitals) check() error {
