@@ -16,4 +16,5 @@ VOLUME /data
 WORKDIR /data
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/pixonce"]
+# A live gateway also needs tls_cert and tls_key, or else plain_http where the port is not published beyond loopback.
 CMD ["serve", "--listen", "0.0.0.0:8080"]

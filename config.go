@@ -28,12 +28,18 @@ const (
 type Config struct {
 	// Listen is the address for `pixonce serve`. Open itself listens on none.
 	Listen string `toml:"listen"`
-	// TLSCert and TLSKey are paths of PEM files. With them, Serve speaks HTTPS.
+	// WebhookListen is a second address for `pixonce serve`, which takes providers' webhooks and nothing else.
+	WebhookListen string `toml:"webhook_listen"`
+	// TLSCert and TLSKey are paths of PEM files. With them, Serve speaks HTTPS, and takes up each renewal.
 	TLSCert string `toml:"tls_cert" path:"relative"`
 	TLSKey  string `toml:"tls_key" path:"relative"`
+	// PlainHTTP lets a live gateway serve without TLS beyond loopback, as behind a proxy that ends TLS.
+	PlainHTTP bool `toml:"plain_http"`
 
 	// Database is a SQLite path or a postgres:// URL.
 	Database string `toml:"database" path:"relative"`
+	// UnverifiedDatabase lets a live gateway use a remote PostgreSQL without checking its certificate.
+	UnverifiedDatabase bool `toml:"unverified_database"`
 	// SynchronousReplication declares that a PostgreSQL failover loses no commit, so that one does
 	// not put the gateway into recovery.
 	SynchronousReplication bool `toml:"synchronous_replication"`
@@ -67,7 +73,7 @@ type Subscriber struct {
 	// Name identifies its place in the feed. Without one, a new URL is a new subscriber.
 	Name string `toml:"name"`
 	URL  string `toml:"url"`
-	// Secret signs each event, per Standard Webhooks. It starts with whsec_.
+	// Secret signs each event, per Standard Webhooks. It is whsec_ and then 24 or more bytes in base64.
 	Secret string `toml:"secret"`
 	// SkipHistory starts a new subscriber after the latest event, instead of at the first. It needs a Name.
 	SkipHistory bool `toml:"skip_history"`
@@ -95,16 +101,23 @@ func LoadConfig(path string) (Config, error) {
 	if err := settings.Load(path, &config); err != nil {
 		return Config{}, err
 	}
-	if err := errors.Join(checkAddress(config.Listen), config.check()); err != nil {
+	if err := errors.Join(config.checkAddresses(), config.check()); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return config, nil
 }
 
-func checkAddress(address string) error {
+func (c Config) checkAddresses() error {
+	if c.WebhookListen == "" {
+		return checkAddress("listen", c.Listen)
+	}
+	return errors.Join(checkAddress("listen", c.Listen), checkAddress("webhook_listen", c.WebhookListen))
+}
+
+func checkAddress(name, address string) error {
 	_, port, _ := net.SplitHostPort(address)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return fmt.Errorf("listen must be a host and a port, such as %q", DefaultListen)
+		return fmt.Errorf("%s must be a host and a port, such as %q", name, DefaultListen)
 	}
 	return nil
 }

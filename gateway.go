@@ -101,7 +101,10 @@ func (g *Gateway) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if g.tls, err = serverTLS(g.config); err != nil {
+	if err := g.config.checkDatabaseLink(providers); err != nil {
+		return err
+	}
+	if err := g.startTLS(); err != nil {
 		return err
 	}
 	var play *builtInSandbox
@@ -124,6 +127,14 @@ func (g *Gateway) start(ctx context.Context) error {
 		if err := play.start(g.config.Database+"-books", g.mux); err != nil {
 			return err
 		}
+	}
+	if !store.IsPostgres(g.config.Database) {
+		watch, err := backup.WatchLog(g.config.Database)
+		if err != nil {
+			return err
+		}
+		g.held = append(g.held, watch)
+		g.background(func(ctx context.Context) { watch.Run(ctx, g.config.Logger) })
 	}
 	g.mountConsole(play)
 	if err := g.pusher.Subscribe(ctx); err != nil {
@@ -173,6 +184,9 @@ func (g *Gateway) open(ctx context.Context, providers []engine.Provider, serves 
 	g.batches = batch.New(g.engine, budget.Bulk, config.Logger)
 	g.door = inside.NewDoor(inside.Parts{Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Recovery: g.recovery})
 	scraper := &metrics.Scraper{Meter: meter, Engine: g.engine, Batches: g.batches, Pusher: g.pusher, Logger: config.Logger}
+	if !store.IsPostgres(config.Database) {
+		scraper.LogBytes = func() int64 { return backup.LogBytes(config.Database) }
+	}
 	g.api = api.New(api.Config{Observe: meter.Answered, Metrics: scraper.Write,
 		Engine: g.engine, Keys: g.keys, Pusher: g.pusher, Batches: g.batches, Logger: config.Logger, Version: Version()})
 	g.mux.Handle("/", g.api)

@@ -2,14 +2,14 @@ package pixonce
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"path"
+	"sync"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/admission"
 	"github.com/pixonce/pixonce/internal/api"
 )
 
@@ -29,47 +29,70 @@ func (g *Gateway) Handler() http.Handler {
 	})
 }
 
-// Serve serves Handler on a listener, with timeouts, and with TLS if that is configured. When the
-// context ends or the gateway is closed, it answers the requests under way, closes both, and returns.
+// WebhookHandler serves the providers' webhooks and nothing else, for an address that the internet can reach.
+func (g *Gateway) WebhookHandler() http.Handler { return api.OnlyWebhooks(g.api) }
+
+// Serve serves Handler on a listener, with timeouts, a bound on connections, and TLS if that is configured. When
+// the context ends or the gateway is closed, it answers the requests under way, closes both, and returns.
+// Config.CheckListener says which listeners it refuses.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
-	server := api.NewServer(g.Handler(), g.config.Logger)
-	failed := make(chan error, 1)
-	go func() {
-		if server.TLSConfig = g.tls; g.tls != nil {
-			failed <- server.ServeTLS(listener, "", "")
-		} else {
-			failed <- server.Serve(listener)
+	return g.serve(ctx, endpoint{listener, g.Handler()})
+}
+
+// ServeWithWebhooks is Serve, and also serves WebhookHandler on a listener of its own.
+func (g *Gateway) ServeWithWebhooks(ctx context.Context, listener, webhooks net.Listener) error {
+	return g.serve(ctx, endpoint{listener, g.Handler()}, endpoint{webhooks, g.WebhookHandler()})
+}
+
+type endpoint struct {
+	listener net.Listener
+	handler  http.Handler
+}
+
+func (g *Gateway) serve(ctx context.Context, endpoints ...endpoint) error {
+	for _, e := range endpoints {
+		defer e.listener.Close()
+	}
+	for _, e := range endpoints {
+		if err := g.config.CheckListener(e.listener); err != nil {
+			return errors.Join(err, g.Close())
 		}
-	}()
+	}
+	var servers []*http.Server
+	failed := make(chan error, len(endpoints))
+	for _, e := range endpoints {
+		server := api.NewServer(e.handler, g.config.Logger)
+		server.TLSConfig = g.tls.Clone()
+		servers = append(servers, server)
+		bounded := admission.Listen(e.listener, admission.DefaultLimits)
+		go func() {
+			if g.tls != nil {
+				failed <- server.ServeTLS(bounded, "", "")
+			} else {
+				failed <- server.Serve(bounded)
+			}
+		}()
+	}
 	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 	case <-g.life.Done():
 	}
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownPatience)
-	defer cancel()
-	if server.Shutdown(patience) != nil {
-		_ = server.Close() // A client that is cut off repeats its request.
-	}
+	shutDown(ctx, servers)
 	return errors.Join(err, g.Close())
 }
 
-// serverTLS is nil without a certificate.
-func serverTLS(config Config) (*tls.Config, error) {
-	if config.TLSCert == "" {
-		return nil, nil
+func shutDown(ctx context.Context, servers []*http.Server) {
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownPatience)
+	defer cancel()
+	var group sync.WaitGroup
+	for _, server := range servers {
+		group.Go(func() {
+			if server.Shutdown(patience) != nil {
+				_ = server.Close() // A client that is cut off repeats its request.
+			}
+		})
 	}
-	pair, err := tls.LoadX509KeyPair(config.TLSCert, config.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("tls_cert and tls_key: %w", err)
-	}
-	security := &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
-	for _, p := range config.Providers {
-		// API callers have no certificate, so the adapter, not the handshake, judges the provider's.
-		if p.WebhookCA != "" {
-			security.ClientAuth = tls.RequestClientCert
-		}
-	}
-	return security, nil
+	group.Wait()
 }

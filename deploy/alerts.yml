@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use its database."
 
+      - alert: PixonceLogGrowing
+        expr: pixonce_sqlite_wal_bytes > 512 * 1024 * 1024 and delta(pixonce_sqlite_wal_bytes[5m]) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "A long read keeps the database's log at {{ $labels.instance }} growing, and it may fill the disk."
+
       - alert: PixonceCommitsSlow
         expr: histogram_quantile(0.99, rate(pixonce_commit_seconds_bucket[5m])) > 0.5
         for: 10m

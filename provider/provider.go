@@ -104,6 +104,14 @@ type WebhookReader interface {
 	ReadWebhook(request *http.Request, body []byte) ([]Observation, error)
 }
 
+// WebhookScreener is a WebhookReader that can turn a stranger away before the body is read. Without it, bodies
+// are read within the small share of memory that strangers have.
+type WebhookScreener interface {
+	// ScreenWebhook judges the headers, the URL and the client's certificate. Its only error is ErrUnauthenticated.
+	// It gives false with no error where only the body can tell. ReadWebhook still follows, and checks again.
+	ScreenWebhook(request *http.Request) (proven bool, err error)
+}
+
 // WebhookRegistrar is an adapter that can tell its provider where to call back.
 type WebhookRegistrar interface {
 	// RegisterWebhook registers the public URL of /webhooks/{provider name}, adding its credentials.

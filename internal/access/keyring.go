@@ -13,6 +13,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/store"
@@ -23,8 +25,9 @@ const (
 	// trustedFor is how long a node trusts a key without reading it again.
 	trustedFor = 250 * time.Millisecond
 	// secretPrefix lets secret scanners find a key that has leaked.
-	secretPrefix  = "pixonce_"
-	maxNameLength = 100
+	secretPrefix    = "pixonce_"
+	maxNameLength   = 100
+	unknownKeyReads = 2
 )
 
 var errNoKey = payment.Errorf(payment.Unauthorized, "the API key is missing, unknown or revoked; send a valid one as \"Authorization: Bearer KEY\"")
@@ -34,6 +37,8 @@ type Keyring struct {
 	store *store.Store
 	// trusted holds a *sighting by key id. Only stored keys enter it, so strangers cannot grow it.
 	trusted sync.Map
+	// unknown bounds the reads for keys that are not in trusted, so that strangers cannot hold every reader.
+	unknown *semaphore.Weighted
 }
 
 type sighting struct {
@@ -51,7 +56,9 @@ type Key struct {
 }
 
 // New gives the keyring of a database.
-func New(s *store.Store) *Keyring { return &Keyring{store: s} }
+func New(s *store.Store) *Keyring {
+	return &Keyring{store: s, unknown: semaphore.NewWeighted(unknownKeyReads)}
+}
 
 // digest gives a secret's hash and its key's id. A secret is 128 random bits, so a quick hash is enough.
 func digest(secret string) (hash []byte, id string) {
@@ -157,14 +164,22 @@ func (k *Keyring) Check(ctx context.Context, keyID string) (Principal, error) {
 
 func (k *Keyring) valid(ctx context.Context, id string) (*sighting, error) {
 	now := time.Now()
-	if cached, ok := k.trusted.Load(id); ok && now.Sub(cached.(*sighting).at) < trustedFor {
+	cached, known := k.trusted.Load(id)
+	if known && now.Sub(cached.(*sighting).at) < trustedFor {
 		return cached.(*sighting), nil
+	}
+	if !known {
+		if err := k.unknown.Acquire(ctx, 1); err != nil {
+			return nil, engine.Unanswered(err)
+		}
+		defer k.unknown.Release(1)
 	}
 	key, err := k.store.APIKey(ctx, id)
 	if err != nil {
 		return nil, engine.Unanswered(err)
 	}
 	if key == nil || key.RevokedAt != 0 {
+		k.trusted.Delete(id)
 		return nil, errNoKey
 	}
 	seen := &sighting{principal: principalOf(*key), hash: key.Hash, at: now}

@@ -8,6 +8,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -23,10 +24,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/admission"
 	"github.com/pixonce/pixonce/internal/batch"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/push"
 	"github.com/pixonce/pixonce/payment"
@@ -52,6 +56,15 @@ type Config struct {
 
 // Unmatched stands, in logs and metrics, for a request that no route takes.
 const Unmatched = "unmatched"
+
+// So many wrong credentials are answered 401 before they count as a flood. A backend whose key was revoked has
+// many requests under way.
+const (
+	wrongKeysBurst     = 500
+	wrongWebhooksBurst = 100
+)
+
+var errThrottled = payment.Errorf(throttled, "the credentials are missing, unknown or revoked, as those of many requests have been")
 
 // routes lists every route. Each file of routes adds its line here.
 func (s *server) routes() []route {
@@ -101,7 +114,10 @@ type server struct {
 	mux      *http.ServeMux
 	document func() ([]byte, error)
 	// outages spaces out the log lines about 503s, which come by the thousand.
-	outages rate.Sometimes
+	outages                  rate.Sometimes
+	wrongKeys, wrongWebhooks *admission.Throttle
+	// healthChecks lets strangers put only one check at a time in the queue of writes.
+	healthChecks singleflight.Group
 }
 
 // New makes the API's handler. It answers every path, so mount anything else in front of it.
@@ -109,6 +125,8 @@ func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.Pusher = cmp.Or(config.Pusher, &push.Pusher{})
 	s := &server{Config: config, mux: http.NewServeMux(), outages: rate.Sometimes{Interval: 10 * time.Second}}
+	s.wrongKeys = admission.NewThrottle("API keys", wrongKeysBurst, config.Logger)
+	s.wrongWebhooks = admission.NewThrottle("webhooks", wrongWebhooksBurst, config.Logger)
 	routes := s.routes()
 	s.document = sync.OnceValues(func() ([]byte, error) { return describe(routes) })
 
@@ -136,13 +154,35 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *server) serve(pattern string, rt *route, w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	c := &call{Request: r, writer: w, route: rt, status: http.StatusOK}
+	c.bodyMemory, c.replyMemory = budget.Strangers.Account(), budget.Replies.Account()
+	if r.Method == http.MethodPost {
+		c.replyMemory = budget.Callers.Account() // slow readers of lists must not keep a write from its answer
+	}
+	defer c.release()
 	if err := s.answer(c); err != nil {
+		c.release()
+		err = s.throttle(c, err)
 		s.report(pattern, err)
 		c.refuse(err)
 	}
 	if s.Observe != nil {
 		s.Observe(pattern, c.status, time.Since(began))
 	}
+}
+
+// throttle slows and logs a refusal of credentials, and lets any other error through.
+func (s *server) throttle(c *call, err error) error {
+	if payment.CodeOf(err) != payment.Unauthorized {
+		return err
+	}
+	wrong := s.wrongKeys
+	if errors.Is(err, errNotFromProvider) {
+		wrong = s.wrongWebhooks
+	}
+	if wrong.Refused(c.Request) {
+		return errThrottled
+	}
+	return err
 }
 
 func (s *server) answer(c *call) (err error) {
@@ -182,7 +222,10 @@ func (s *server) authenticate(c *call) (err error) {
 	if payment.CodeOf(err) == payment.Unauthorized {
 		c.writer.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.trust()
 }
 
 func (s *server) serveUnmatched(w http.ResponseWriter, r *http.Request) {

@@ -30,11 +30,20 @@ func (c *call) read() (body []byte, err error) {
 	switch {
 	case c.ContentLength > limit:
 		err = &http.MaxBytesError{Limit: limit}
-	case c.ContentLength > 0 && c.ContentLength <= MaxBody:
+	case c.ContentLength >= 0:
+		if err := c.payForBody(c.ContentLength); err != nil {
+			return nil, err
+		}
 		body = make([]byte, c.ContentLength)
 		_, err = io.ReadFull(c.Body, body)
 	default:
-		body, err = io.ReadAll(http.MaxBytesReader(c.writer, c.Body, limit))
+		undeclared := http.MaxBytesReader(c.writer, c.Body, limit)
+		if body, err = io.ReadAll(io.LimitReader(undeclared, freeBytes+1)); err == nil && len(body) > freeBytes {
+			if err := c.payForBody(limit); err != nil {
+				return nil, err
+			}
+			body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), undeclared))
+		}
 	}
 	if c.bodyRead = err == nil; c.bodyRead {
 		return body, nil
@@ -46,6 +55,14 @@ func (c *call) read() (body []byte, err error) {
 		return nil, payment.Errorf(requestTimeout, "the body did not arrive in time; repeat the request")
 	}
 	return nil, payment.Invalid("body", "did not arrive whole")
+}
+
+func (c *call) payForBody(bytes int64) error {
+	const weight = 4 // for the body and what it is decoded into
+	if bytes <= freeBytes {
+		return nil
+	}
+	return c.bodyMemory.Take(weight * bytes)
 }
 
 // decode reads a JSON object into a struct, strictly. No field may be null, no string empty, and no

@@ -5,8 +5,11 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/admission"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -28,7 +31,36 @@ type call struct {
 	query    url.Values
 	bodyRead bool
 	status   int
+	// bodyMemory is a stranger's until the call is trusted.
+	bodyMemory, replyMemory budget.Account
 }
+
+// freeBytes of a body or a reply are paid for by the limit on connections. Ordinary payments and webhooks are
+// smaller, so they go on when every budget is spent.
+const freeBytes = 8 << 10
+
+// trust notes that the caller has shown valid credentials. It comes before the body is read.
+func (c *call) trust() error {
+	c.bodyMemory = budget.Callers.Account()
+	return admission.Trust(c.Request)
+}
+
+// payForReply holds a reply's memory until its reader has taken it, and gives that reader a deadline.
+func (c *call) payForReply(bytes int) error {
+	if bytes <= freeBytes {
+		return nil
+	}
+	_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(largeReplyTimeout)) // or else the server's own applies
+	return c.replyMemory.Take(int64(bytes))
+}
+
+func (c *call) release() {
+	c.bodyMemory.Release()
+	c.replyMemory.Release()
+}
+
+// encoded is a reply in JSON whose memory needs no further account.
+type encoded []byte
 
 func (c *call) isAdmin() bool { return c.principal.Role.Allows(access.Admin) }
 
@@ -54,11 +86,17 @@ func (c *call) checkIdempotencyKey(externalID string) error {
 
 // send writes the reply. If it gives an error, it has written nothing.
 func (c *call) send(contentType string, reply any) error {
-	body, err := json.Marshal(reply)
-	if err != nil {
-		return err
+	body, isEncoded := reply.(encoded)
+	if !isEncoded {
+		var err error
+		if body, err = json.Marshal(reply); err != nil {
+			return err
+		}
+		if err := c.payForReply(len(body)); err != nil {
+			return err
+		}
+		body = append(body, '\n')
 	}
-	body = append(body, '\n')
 	header := c.writer.Header()
 	values := []string{contentType, strconv.Itoa(len(body)), "no-store", "nosniff"} // one allocation for all
 	for i, name := range [...]string{"Content-Type", "Content-Length", "Cache-Control", "X-Content-Type-Options"} {

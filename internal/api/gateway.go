@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"reflect"
 	"time"
@@ -66,15 +65,18 @@ func (s *server) gatewayRoutes() []route {
 		reply:       reflect.TypeFor[map[string]any](),
 		handle: func(*call) (any, error) {
 			document, err := s.document()
-			return json.RawMessage(document), err
+			return encoded(document), err
 		},
 	}}
 }
 
 func (s *server) health(c *call) (any, error) {
-	ctx, cancel := context.WithTimeout(c.Context(), healthTimeout)
-	defer cancel()
-	return acknowledged, s.Engine.Healthy(ctx)
+	_, err, _ := s.healthChecks.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Context()), healthTimeout)
+		defer cancel()
+		return nil, s.Engine.Healthy(ctx)
+	})
+	return acknowledged, err
 }
 
 func (s *server) status(c *call) (any, error) {

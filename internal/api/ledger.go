@@ -35,10 +35,25 @@ func (s *server) eventRoutes() []route {
 		description: "In commit order. The feed has no last page, so `next` is never empty. Apply each event's `id` once.",
 		query:       []parameter{afterParameter, limitParameter, waitParameter("there is an event")},
 		reply:       reflect.TypeFor[payment.Page[payment.Event]](), refusals: []payment.Code{payment.CursorLost},
-		handle: paged(func(c *call, paging payment.Paging) (payment.Page[payment.Event], error) {
-			return waiting(c, func(ctx context.Context, wait time.Duration) (payment.Page[payment.Event], error) {
-				return s.Engine.Events(ctx, paging, wait)
-			})
-		}),
+		handle: s.listEvents,
 	}}
+}
+
+// listEvents waits between two tries at a page, so that a caller who waits holds no page's memory.
+func (s *server) listEvents(c *call) (any, error) {
+	list := func(c *call, paging payment.Paging) (payment.Page[payment.Event], error) {
+		return s.Engine.Events(c.Context(), paging, 0)
+	}
+	return waiting(c, func(ctx context.Context, wait time.Duration) (encoded, error) {
+		page, rows, err := makePage(c, list)
+		if err != nil || rows > 0 || wait == 0 {
+			return page, err
+		}
+		news, err := s.Engine.Events(ctx, payment.Paging{After: c.query.Get("after"), Limit: 1}, wait)
+		if err != nil || len(news.Data) == 0 {
+			return page, err
+		}
+		page, _, err = makePage(c, list)
+		return page, err
+	})
 }

@@ -86,7 +86,7 @@ func (rt route) describe(schemas huma.Registry) *huma.Operation {
 		status := strconv.Itoa(codes[code].status)
 		response := cmp.Or(op.Responses[status], &huma.Response{Content: content(problemType, reflect.TypeFor[Problem]())})
 		response.Description = strings.TrimSpace(response.Description + " `" + string(code) + "`: " + codes[code].meaning)
-		if code == payment.Unavailable {
+		if code == payment.Unavailable || code == throttled {
 			response.Headers = header("Retry-After", "Seconds to wait first.")
 		}
 		op.Responses[status] = response
@@ -123,6 +123,9 @@ func (rt route) codes() []payment.Code {
 	}
 	if rt.method != http.MethodGet {
 		all = append(all, payment.InvalidRequest, payment.TooLarge, requestTimeout)
+	}
+	if slices.Contains(all, payment.Unauthorized) {
+		all = append(all, throttled)
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -13,6 +14,7 @@ import (
 const (
 	methodNotAllowed payment.Code = "method_not_allowed"
 	requestTimeout   payment.Code = "request_timeout"
+	throttled        payment.Code = "throttled"
 )
 
 const retryAfterSeconds = "1"
@@ -34,6 +36,7 @@ var codes = map[payment.Code]struct {
 	payment.CursorLost:       {http.StatusGone, "A restore has rewound the history that the cursor is from."},
 	payment.TooLarge:         {http.StatusRequestEntityTooLarge, "The body is past its limit."},
 	payment.ExternalIDReused: {http.StatusUnprocessableEntity, "The externalId belongs to an operation with other content."},
+	throttled:                {http.StatusTooManyRequests, "The credentials are wrong, as those of many requests have been. Valid ones are never throttled."},
 	payment.Internal:         {http.StatusInternalServerError, "A fault in pixonce. The outcome is unknown: repeat the request, with the same id."},
 	payment.Unavailable:      {http.StatusServiceUnavailable, "The outcome is unknown: repeat the request, with the same id."},
 }
@@ -62,10 +65,11 @@ func (c *call) refuse(err error) {
 	problem := problemOf(err)
 	c.status = problem.Status
 	c.writer.Header().Del(replayedHeader)
-	if problem.Code == payment.Unavailable {
+	if problem.Code == payment.Unavailable || problem.Code == throttled {
 		c.writer.Header().Set("Retry-After", retryAfterSeconds)
 	}
-	_ = c.send(problemType, problem) // a Problem always marshals
+	body, _ := json.Marshal(problem) // a Problem always marshals
+	_ = c.send(problemType, encoded(append(body, '\n')))
 }
 
 // report logs a failure of ours. A refusal's message may quote the request, so only its code is logged.

@@ -84,17 +84,6 @@ func (c *call) paging() (paging payment.Paging, err error) {
 	return paging, nil
 }
 
-// paged makes the handler of a list.
-func paged[T any](list func(*call, payment.Paging) (payment.Page[T], error)) func(*call) (any, error) {
-	return func(c *call) (any, error) {
-		paging, err := c.paging()
-		if err != nil {
-			return nil, err
-		}
-		return list(c, paging)
-	}
-}
-
 // waiting runs a read that may wait for news, for as long as the query asks or until the server shuts down.
 func waiting[T any](c *call, read func(context.Context, time.Duration) (T, error)) (none T, err error) {
 	if !c.query.Has("wait") {

@@ -58,6 +58,7 @@ type rig struct {
 type hooked struct {
 	*direct.Adapter
 	provider.WebhookReader
+	provider.WebhookScreener
 }
 
 // gate stands between the engine and the database.
@@ -88,7 +89,7 @@ func newRig(t testing.TB, adjust ...func(*http.Server)) *rig {
 	reader := must(lbpay.New(lbpay.Config{URL: "http://127.0.0.1:1", ClientID: "unused", ClientSecret: "unused", WebhookUser: "hook", WebhookPassword: "sesame"}))
 	logger := slog.New(slog.NewTextHandler(&r.logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	r.engine = engine.Start(engine.Config{Store: r.store, Writer: r.writer, Logger: logger,
-		Providers: []engine.Provider{{Name: "main", Adapter: hooked{r.provider, reader}, PollInterval: time.Hour}}})
+		Providers: []engine.Provider{{Name: "main", Adapter: hooked{r.provider, reader, reader}, PollInterval: time.Hour}}})
 	t.Cleanup(r.engine.Close)
 	r.do(core.Bind{})
 	r.engine.Dispatch()
@@ -173,7 +174,7 @@ func (r reply) refused(status int, code payment.Code, fields ...string) Problem 
 	r.Helper()
 	p := parse[Problem](r)
 	if r.status != status || p.Status != status || p.Code != code || !slices.Equal(p.Fields, fields) || p.Detail == "" ||
-		r.header.Get("Content-Type") != problemType || (status == 503) != (r.header.Get("Retry-After") != "") {
+		r.header.Get("Content-Type") != problemType || (status == 503 || status == 429) != (r.header.Get("Retry-After") != "") {
 		r.Errorf("%s: got %d %v %s, want %d %s %v", r.request, r.status, r.header, r.body, status, code, fields)
 	}
 	return p

@@ -6,11 +6,20 @@ import (
 	"time"
 )
 
+// downloadBytes allows for the rows that a download has loaded and not yet written.
+const downloadBytes = 4 << 20
+
 // stream is a reply that is written as it is made, in its route's download type.
 type stream func(io.Writer) error
 
 // download gives an error only if it has written nothing.
 func (s *server) download(c *call, write stream) error {
+	// Metrics are small, and matter most when memory is short.
+	if c.route.download == csvType {
+		if err := c.replyMemory.Take(downloadBytes); err != nil {
+			return err
+		}
+	}
 	out := &startingWriter{call: c}
 	err := write(out)
 	if err != nil && out.started {

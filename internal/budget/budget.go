@@ -16,8 +16,12 @@ var (
 	Callers = New(224 << 20)
 	// Bulk is the part of Callers that payout files and large replies may take. The rest is always there for payments.
 	Bulk = Callers.Part(192 << 20)
+	// Replies is the part of Bulk that slow readers can hold.
+	Replies = Bulk.Part(64 << 20)
 	// Strangers is for callers who have shown no credentials. It is apart from Callers, so they cannot use that up.
 	Strangers = New(16 << 20)
+	// Headers is for large headers, which are read before anyone knows who sent them.
+	Headers = New(16 << 20)
 )
 
 // ErrSpent refuses work that would pass a budget. The same work may fit a moment later.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -20,9 +22,13 @@ import (
 
 const sandboxDatabase = "pixonce-sandbox.db"
 
+// softMemoryLimit has garbage collected sooner as a server nears it. Otherwise garbage would double what the
+// budgets let requests hold.
+const softMemoryLimit = 384 << 20
+
 func serveCommand(a *app) *cobra.Command {
 	var address string
-	var play bool
+	var play, plainHTTP bool
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway",
@@ -32,7 +38,7 @@ Logs go to standard error, as JSON. SIGINT or SIGTERM stops it once the calls in
 With --sandbox it needs no config: a built-in provider plays the money, and its database is
 ` + sandboxDatabase + `.`,
 		Example: `  pixonce serve --sandbox
-  pixonce serve --config /etc/pixonce/pixonce.toml --listen 0.0.0.0:8080`,
+  pixonce serve --config /etc/pixonce/pixonce.toml --listen 127.0.0.1:9090`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			drill.Tether(a.stdin)
@@ -41,10 +47,12 @@ With --sandbox it needs no config: a built-in provider plays the money, and its 
 				return err
 			}
 			config.Listen = cmp.Or(address, config.Listen)
+			config.PlainHTTP = config.PlainHTTP || plainHTTP
 			return a.serve(command.Context(), config)
 		},
 	}
 	command.Flags().StringVar(&address, "listen", "", "listen on `ADDR` in place of the config's; port 0 takes a free one")
+	command.Flags().BoolVar(&plainHTTP, "plain-http", false, "as plain_http in the config: let a live gateway serve without TLS beyond loopback")
 	command.Flags().BoolVar(&play, "sandbox", false, "use the built-in sandbox as the only provider")
 	return a.withDatabaseFlag(command)
 }
@@ -75,14 +83,35 @@ func (a *app) serve(ctx context.Context, config pixonce.Config) error {
 		return err
 	}
 	defer listener.Close()
+	if err := config.CheckListener(listener); err != nil {
+		return err
+	}
+	hello := greeting{URL: urlOf(listener, config.TLSCert != ""), Address: listener.Addr().String()}
+	var webhooks net.Listener
+	if config.WebhookListen != "" {
+		if webhooks, err = new(net.ListenConfig).Listen(ctx, "tcp", config.WebhookListen); err != nil {
+			return fmt.Errorf("webhook_listen: %w", err)
+		}
+		defer webhooks.Close()
+		if err := config.CheckListener(webhooks); err != nil {
+			return err
+		}
+		hello.WebhookAddress = webhooks.Addr().String()
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	gateway, err := pixonce.Open(ctx, config)
 	if err != nil {
 		return err
 	}
-	if err := a.greet(ctx, gateway, config, listener); err != nil {
+	if err := a.greet(ctx, gateway, config, hello); err != nil {
 		return errors.Join(err, gateway.Close())
 	}
 	defer context.AfterFunc(ctx, func() { config.Logger.Info("stopping, once the calls in flight are recorded") })()
+	if webhooks != nil {
+		return gateway.ServeWithWebhooks(ctx, listener, webhooks)
+	}
 	return gateway.Serve(ctx, listener)
 }
 
@@ -112,20 +141,23 @@ func urlOf(listener net.Listener, secure bool) string {
 
 // greeting is what a server prints once it takes connections.
 type greeting struct {
-	URL     string `json:"url"`
-	Address string `json:"address"`
-	Key     string `json:"key,omitempty"`
+	URL            string `json:"url"`
+	Address        string `json:"address"`
+	WebhookAddress string `json:"webhookAddress,omitempty"`
+	Key            string `json:"key,omitempty"`
 	// Console is a link that signs in with Key.
 	Console string `json:"console,omitempty"`
 }
 
-func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonce.Config, listener net.Listener) error {
-	hello := greeting{URL: urlOf(listener, config.TLSCert != ""), Address: listener.Addr().String()}
+func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonce.Config, hello greeting) error {
 	state, err := inside.Of(gateway).Engine.Store().Gateway(ctx)
 	if err != nil {
 		return err
 	}
 	config.Logger.Info("listening", "address", hello.Address, "mode", state.Mode, "version", pixonce.Version())
+	if hello.WebhookAddress != "" {
+		config.Logger.Info("listening for webhooks", "address", hello.WebhookAddress)
+	}
 	if state.Paused { // The engine logs a recovery, with its cause.
 		config.Logger.Warn("nothing is sent until `pixonce resume`", "paused", true)
 	}

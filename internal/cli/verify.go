@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/store"
 )
 
@@ -16,13 +17,24 @@ func verifyCommand(a *app) *cobra.Command {
   pixonce verify --database /backups/pixonce-20270104T0300.db`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withStore(command.Context(), store.Options{ReadOnly: true}, func(database *store.Store) error {
-				verdict, err := database.Verify(command.Context())
-				if err != nil {
+			config, err := a.databaseConfig()
+			if err != nil {
+				return err
+			}
+			var verdict store.Verdict
+			check := func(database *store.Store) (err error) {
+				if verdict, err = database.Verify(command.Context()); err != nil {
 					return fmt.Errorf("the check could not finish: %w", err)
 				}
-				return a.printVerdict(verdict)
+				return nil
+			}
+			err = backup.AsLongReader(config.Database, func() error {
+				return a.withStore(command.Context(), store.Options{ReadOnly: true}, check)
 			})
+			if err != nil {
+				return err
+			}
+			return a.printVerdict(verdict)
 		},
 	})
 }

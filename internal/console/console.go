@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/admission"
 	"github.com/pixonce/pixonce/internal/batch"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/recovery"
@@ -39,6 +42,9 @@ type console struct {
 	pages map[language]pages
 	// fileForms has a token for each form with a file that is in memory.
 	fileForms chan struct{}
+	// sessionReads bounds the reads that strangers can cause with made-up cookies.
+	sessionReads *semaphore.Weighted
+	wrongKeys    *admission.Throttle
 }
 
 // anyone is the role of a route that needs no session.
@@ -121,6 +127,8 @@ func (c *console) routes() []route {
 func New(config Config) http.Handler {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	c := &console{Config: config, store: config.Engine.Store(), fileForms: make(chan struct{}, maxFileForms)}
+	c.sessionReads = semaphore.NewWeighted(maxSessionReads)
+	c.wrongKeys = admission.NewThrottle("console sign-ins", wrongKeysBurst, config.Logger)
 	c.pages = map[language]pages{english: c.parsePages(english), portuguese: c.parsePages(portuguese)}
 
 	mux := http.NewServeMux()

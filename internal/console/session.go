@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/admission"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -20,11 +21,16 @@ import (
 const (
 	sessionCookie = "pixonce_session"
 	sessionLife   = 12 * time.Hour
+
+	maxSessionReads = 2
+	// wrongKeysBurst sign-ins may fail before they count as a flood.
+	wrongKeysBurst = 30
 )
 
 var (
 	errSignedOut = payment.Errorf(payment.Unauthorized, "there is no session")
 	errBadKey    = refusal{http.StatusUnauthorized, "signin.refused"}
+	errThrottled = refusal{http.StatusTooManyRequests, "signin.throttled"}
 	errStale     = refusal{http.StatusGone, "error.stale"}
 
 	encoding = base64.RawURLEncoding
@@ -85,7 +91,11 @@ func (c *console) identify(v *visit) error {
 	if err != nil {
 		return errSignedOut
 	}
+	if err := c.sessionReads.Acquire(v.Context(), 1); err != nil {
+		return err
+	}
 	keyID, err := c.store.SessionKey(v.Context(), token(cookie.Value).hash(), core.TimeOf(time.Now()))
+	c.sessionReads.Release(1)
 	if err != nil {
 		return err
 	} else if keyID == "" {
@@ -95,7 +105,7 @@ func (c *console) identify(v *visit) error {
 		return err
 	}
 	v.token = token(cookie.Value)
-	return nil
+	return admission.Trust(v.Request)
 }
 
 func (c *console) signInPage(v *visit) error { return c.askForKey(v, nil) }
@@ -115,6 +125,10 @@ func (c *console) enter(v *visit) error { return c.begin(v, v.query("key")) }
 func (c *console) begin(v *visit, key string) error {
 	who, err := c.Keys.Authenticate(v.Context(), key)
 	if payment.CodeOf(err) == payment.Unauthorized {
+		if c.wrongKeys.Refused(v.Request) {
+			v.w.Header().Set("Retry-After", "1")
+			return c.askForKey(v, errThrottled)
+		}
 		return c.askForKey(v, errBadKey)
 	} else if err != nil {
 		return err

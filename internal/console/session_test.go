@@ -11,6 +11,7 @@ import (
 
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/console"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/pgtest"
@@ -109,5 +110,28 @@ func TestSigningIn(t *testing.T) {
 	header := u.get("/signin").Header
 	if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") || header.Get("Cache-Control") != "no-store" {
 		t.Errorf("the headers are %v", header)
+	}
+}
+
+func TestWrongKeysAreThrottledAndARightOneNever(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	stranger := r.stranger()
+	stranger.post("/signin", "key", "pixonce_wrong").is(http.StatusUnauthorized)
+	r.until("a throttle", func() bool {
+		return stranger.post("/signin", "key", "pixonce_wrong").StatusCode == http.StatusTooManyRequests
+	})
+	r.signIn(pixonce.RoleAdmin).get("/").is(http.StatusOK)
+}
+
+func TestAnAdminCanPauseWithNoMemoryToSpare(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	all := budget.Callers.Account()
+	defer all.Release()
+	r.until("the whole budget", func() bool { return all.Take(budget.Callers.Size()) == nil })
+	admin := r.signIn(pixonce.RoleAdmin)
+	admin.get("/operations.csv").is(http.StatusServiceUnavailable).has("no memory to spare")
+	admin.post("/pause").is(http.StatusOK)
+	if !must(r.Backlog(t.Context())).Paused {
+		t.Error("the gateway is not paused")
 	}
 }

@@ -9,12 +9,17 @@ import (
 	"unicode/utf8"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 )
 
 const (
 	maxFormBytes = 64 << 10
+	// freeFormBytes are paid for by the limit on connections. No form of a stranger's, such as a sign-in, is larger.
+	freeFormBytes = 8 << 10
+	// exportBytes allows for one page of a list, which is what an export holds at a time.
+	exportBytes = 8 << 20
 	// maxFileFormBytes allows for a file that did not compress, in base64.
 	maxFileFormBytes = payoutfile.MaxBytes * 3 / 2
 	maxFileForms     = 4
@@ -45,6 +50,7 @@ var (
 	errUnreadable = refusal{http.StatusBadRequest, "error.unreadable"}
 	errTooLarge   = refusal{http.StatusRequestEntityTooLarge, "error.too_large"}
 	errBusy       = refusal{http.StatusServiceUnavailable, "error.busy"}
+	errNoMemory   = refusal{http.StatusServiceUnavailable, "error.no_memory"}
 )
 
 func (c *console) serve(r route) http.Handler {
@@ -66,7 +72,10 @@ func (c *console) handle(v *visit, r route) error {
 			return errForbidden
 		}
 	}
-	limit := int64(maxFormBytes)
+	limit, share := int64(maxFormBytes), budget.Callers
+	if r.role == anyone {
+		limit = freeFormBytes
+	}
 	if r.path == "/batches/preview" || r.path == "/batches/pay" {
 		select {
 		case c.fileForms <- struct{}{}:
@@ -74,10 +83,19 @@ func (c *console) handle(v *visit, r route) error {
 		default:
 			return errBusy
 		}
-		limit = maxFileFormBytes
+		limit, share = maxFileFormBytes, budget.Bulk
 		// A file may take longer to arrive than the server allows other requests.
 		connection, deadline := http.NewResponseController(v.w), time.Now().Add(patience)
 		_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline.Add(patience))
+	}
+	needed := v.formBytes(limit)
+	if strings.HasSuffix(r.path, ".csv") || r.path == "/batches/{name}/reveal" {
+		needed, share = exportBytes, budget.Replies
+	}
+	memory := share.Account()
+	defer memory.Release()
+	if memory.Take(needed) != nil {
+		return errNoMemory
 	}
 	if err := v.readForm(limit); err != nil {
 		return err
@@ -86,6 +104,18 @@ func (c *console) handle(v *visit, r route) error {
 		return errForged
 	}
 	return r.handle(v)
+}
+
+// formBytes is the memory that reading the form takes: the body, and the values that it is parsed into.
+func (v *visit) formBytes(limit int64) int64 {
+	size := v.ContentLength
+	if size < 0 {
+		size = limit
+	}
+	if size <= freeFormBytes || size > limit {
+		return 0 // one past the limit is refused unread
+	}
+	return 2 * size
 }
 
 func (v *visit) readForm(limit int64) error {
@@ -140,6 +170,9 @@ var refusedWith = map[payment.Code]int{
 func (c *console) explain(v *visit, err error) (status int, message string) {
 	if own, ok := errors.AsType[refusal](err); ok {
 		return own.status, v.say(own.message)
+	}
+	if errors.Is(err, budget.ErrSpent) {
+		return c.explain(v, errNoMemory)
 	}
 	code := payment.CodeOf(err)
 	if code == payment.NotFound {

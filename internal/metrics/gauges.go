@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/reconcile"
 	"github.com/pixonce/pixonce/payment"
@@ -142,4 +143,18 @@ func (s *Scraper) readReconciliations(ctx context.Context, g gauges) error {
 		}
 	}
 	return nil
+}
+
+// readNode needs no database.
+func (s *Scraper) readNode(g gauges) {
+	if s.LogBytes != nil {
+		g.set("pixonce_sqlite_wal_bytes", "The size of the write-ahead log, which grows behind a long read.", float64(s.LogBytes()))
+	}
+	used := g.by("pixonce_memory_budget_used_ratio", "How much of each share of memory requests hold, from 0 to 1.", "share")
+	for name, share := range map[string]*budget.Budget{
+		"callers": budget.Callers, "bulk": budget.Bulk, "replies": budget.Replies,
+		"strangers": budget.Strangers, "headers": budget.Headers,
+	} {
+		used.WithLabelValues(name).Set(float64(share.Used()) / float64(share.Size()))
+	}
 }

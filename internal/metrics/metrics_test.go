@@ -57,7 +57,8 @@ func newNode(t *testing.T, database string, adjust ...func(*engine.Provider)) no
 	pusher := must(push.New(e, []push.Subscriber{{Name: "backend", URL: "http://127.0.0.1:1", Secret: "whsec_" + strings.Repeat("A", 44)}}, quiet))
 	must(0, pusher.Subscribe(t.Context())) // It never runs, so nothing is sent.
 	e.Dispatch()
-	return node{&metrics.Scraper{Meter: meter, Engine: e, Batches: batch.New(e, budget.Bulk, quiet), Pusher: pusher, Logger: quiet}, t, t.Context(), bank}
+	return node{&metrics.Scraper{Meter: meter, Engine: e, Batches: batch.New(e, budget.Bulk, quiet), Pusher: pusher, Logger: quiet,
+		LogBytes: func() int64 { return 4096 }}, t, t.Context(), bank}
 }
 
 func (n node) scrape() string {

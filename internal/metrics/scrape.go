@@ -28,6 +28,8 @@ type Scraper struct {
 	Batches *batch.Service
 	Pusher  *push.Pusher
 	Logger  *slog.Logger
+	// LogBytes, if set, gives the size of SQLite's write-ahead log.
+	LogBytes func() int64
 
 	mu sync.Mutex
 	// searched holds, for each queue, a number before which it has no pending operation in this epoch.
@@ -49,6 +51,7 @@ func (s *Scraper) Write(ctx context.Context, out io.Writer) error {
 		s.Logger.Warn("the database could not be read for metrics", "error", err)
 	}
 	g.set("pixonce_database_readable", "1 if this scrape could read the database.", is(err == nil))
+	s.readNode(g)
 
 	families, err := prometheus.Gatherers{s.Meter.registry, g.Registry}.Gather()
 	for i := 0; i < len(families) && err == nil; i++ {
