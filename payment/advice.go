@@ -5,7 +5,20 @@ import (
 	"slices"
 )
 
-const checkStatement = " Check the provider's statement, then resolve as paid or not_paid."
+const (
+	checkStatement = " Check the provider's statement, then resolve as paid or not_paid."
+	// mayStillLand is for a payout that an unanswered request may yet pay.
+	mayStillLand = " A statement that lacks it proves nothing yet. Waiting is safe: pixonce keeps asking, and closes this if it is paid." +
+		" Resolve as not_paid only once the provider confirms that it will not pay."
+)
+
+// What a case's Advice starts with where it applies.
+const (
+	// AdviceUnconfirmed is for a Pix that only a webhook has announced.
+	AdviceUnconfirmed = "The provider has not confirmed this Pix: only a webhook has announced it. Find it in the provider's statement first. "
+	// AdviceInDrift is for a case with a RelatedCase.
+	AdviceInDrift = "A balance drift that was already assigned probably included this money. Assigning it takes that much of the drift back, so it counts once. "
+)
 
 var (
 	verdicts   = []Action{Paid, NotPaid}
@@ -22,9 +35,9 @@ var caseGuide = map[CaseType]struct {
 	CaseRecordMismatch: {verdicts,
 		"The provider's record under this key has another amount or payee, or is already booked elsewhere." + checkStatement},
 	CaseRefusedInDoubt: {verdicts,
-		"The provider refused a resend, but an earlier send may still pay." + checkStatement},
+		"The provider refused a resend, but an earlier send may still pay." + mayStillLand},
 	CaseFailedInDoubt: {verdicts,
-		"The provider says that one send failed, but another may still pay." + checkStatement},
+		"The provider says that one send failed, but another may still pay." + mayStillLand},
 	CaseKeyMemoryPassed: {verdicts,
 		"The provider may have forgotten this key, so sending again could pay twice." + checkStatement},
 	CaseRefundOverCap: {verdicts,
@@ -39,6 +52,8 @@ var caseGuide = map[CaseType]struct {
 		"A charge was paid with another amount, which is in @suspense. Assign it to a wallet, or refund it."},
 	CaseWrongPayer: {placements,
 		"A charge was paid by someone other than its taxId; the money is in @suspense. Assign it to a wallet, or refund it."},
+	CasePayerUnknown: {placements,
+		"A charge for one payer was paid, and the provider has not said by whom; the money is in @suspense. Find the payer in its statement, then assign it to a wallet, or refund it."},
 	CaseSecondPix: {placements,
 		"Money moved a second time for one operation, and is booked to @suspense. Assign it to a wallet, or refund it if it came in."},
 	CasePaidAfterFailed: {placements,

@@ -26,6 +26,7 @@ const (
 	CaseUnmatchedPix      CaseType = "unmatched_pix"
 	CaseWrongAmount       CaseType = "wrong_amount"
 	CaseWrongPayer        CaseType = "wrong_payer"
+	CasePayerUnknown      CaseType = "payer_unknown"
 	CaseSecondPix         CaseType = "second_pix"
 	CasePaidAfterFailed   CaseType = "paid_after_failed"
 	CaseUnmatchedPayout   CaseType = "unmatched_payout"
@@ -68,6 +69,8 @@ type Case struct {
 	Movement  *Movement  `json:"movement,omitempty"`
 	// Amount is what the provider reported in a conflict, or the size of a drift.
 	Amount pix.Amount `json:"amount,omitempty"`
+	// RelatedCase is the balance_drift whose assignment may already have counted this movement.
+	RelatedCase string `json:"relatedCase,omitempty" doc:"The balance_drift case whose assignment may already have counted this money."`
 	// Evidence is the provider's raw text. Only admins see it.
 	Evidence   string      `json:"evidence,omitempty"`
 	OpenedAt   time.Time   `json:"openedAt"`
@@ -82,6 +85,8 @@ type ResolveRequest struct {
 	EndToEndID pix.EndToEndID `json:"endToEndId,omitempty"`
 	// Wallet takes the money; Assign needs it. It may be Business.
 	Wallet string `json:"wallet,omitempty"`
+	// MayStillPay goes with NotPaid, once that has been refused with this field's name.
+	MayStillPay bool `json:"mayStillPay,omitempty" doc:"Confirms not_paid although the payment may still be made. Send it only after a refusal that names this field."`
 }
 
 // Resolution records who closed a case, when and why.

@@ -72,6 +72,8 @@ type Movement struct {
 	Provider           string         `json:"provider,omitempty"`
 	// ChargeID is set on a Pix that paid a charge for which there was no deposit.
 	ChargeID string `json:"chargeId,omitempty" doc:"The provider's id for the charge that this Pix paid, where no deposit had that charge. It is the id that another system gave its own charge."`
+	// Unconfirmed marks a Pix in suspense that only a webhook with a shared secret has announced.
+	Unconfirmed bool `json:"unconfirmed,omitempty" doc:"Only a webhook with a shared secret has announced it. No lookup or list has shown it yet."`
 	// MovedAt is the provider's time for it, or else when we learnt of it.
 	MovedAt time.Time `json:"movedAt,omitzero"`
 }

@@ -58,19 +58,20 @@ const (
 type Operation struct {
 	ExternalID string `json:"externalId"`
 	// Kind is empty for an id that was cancelled before it was created.
-	Kind        Kind        `json:"kind,omitempty"`
-	Status      Status      `json:"status"`
-	Stage       Stage       `json:"stage,omitempty"`
-	Approval    *Approval   `json:"approval,omitempty" doc:"Set at the stage approval."`
-	ApprovedBy  string      `json:"approvedBy,omitempty" doc:"Who last approved it."`
-	Amount      pix.Amount  `json:"amount,omitempty"`
-	Wallet      string      `json:"wallet,omitempty"`
-	From        string      `json:"from,omitempty"`
-	To          string      `json:"to,omitempty"`
-	PixKey      string      `json:"pixKey,omitempty"`
-	PixKeyType  pix.KeyType `json:"pixKeyType,omitempty"`
-	TaxID       pix.TaxID   `json:"taxId,omitempty"`
-	Description string      `json:"description,omitempty"`
+	Kind            Kind        `json:"kind,omitempty"`
+	Status          Status      `json:"status"`
+	Stage           Stage       `json:"stage,omitempty"`
+	Approval        *Approval   `json:"approval,omitempty" doc:"Set at the stage approval."`
+	ApprovedBy      string      `json:"approvedBy,omitempty" doc:"Who last approved it."`
+	Amount          pix.Amount  `json:"amount,omitempty"`
+	Wallet          string      `json:"wallet,omitempty"`
+	From            string      `json:"from,omitempty"`
+	To              string      `json:"to,omitempty"`
+	PixKey          string      `json:"pixKey,omitempty"`
+	PixKeyType      pix.KeyType `json:"pixKeyType,omitempty"`
+	TaxID           pix.TaxID   `json:"taxId,omitempty"`
+	PayerUnverified bool        `json:"payerUnverified,omitempty" doc:"A deposit with a taxId was paid, and the provider, which restricts who may pay, did not say who did."`
+	Description     string      `json:"description,omitempty"`
 	// Metadata is the caller's own JSON object. It never reaches the provider.
 	Metadata    json.RawMessage `json:"metadata,omitempty"`
 	Batch       string          `json:"batch,omitempty"`

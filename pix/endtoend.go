@@ -38,3 +38,12 @@ func NewEndToEndID(prefix byte, ispb string, at time.Time, serial uint64) EndToE
 	}
 	return EndToEndID(fmt.Sprintf("%c%08s%s%s", prefix, ispb, at.UTC().Format(endToEndTimeLayout), suffix[:]))
 }
+
+// IsStandard reports whether the id has the standard layout: E or D, and 31 more letters and digits.
+func (id EndToEndID) IsStandard() bool {
+	const length = 32
+	return len(id) == length && (id[0] == 'E' || id[0] == 'D') && consistsOf(string(id), isAlphanumeric)
+}
+
+// IsReturn reports whether the id starts as a return's does.
+func (id EndToEndID) IsReturn() bool { return id != "" && id[0] == 'D' }

@@ -56,6 +56,7 @@ type Batch struct {
 	returns    index[pix.EndToEndID]
 	strays     index[uuid.UUID]
 	due        []Due
+	misdated   []Misdated
 	// suspectsSince is a Needs.Suspects that is yet to be asked for.
 	suspectsSince Time
 	suspectsAsked bool
@@ -112,6 +113,7 @@ func (b *Batch) prefetch() Needs {
 // pass decides every command once, and gives the first that panicked, if any. Reading a row that is
 // not loaded yet may cause that too, so the pass goes on, to learn of all such rows at once.
 func (b *Batch) pass() (culprit int, cause error) {
+	b.watchClock()
 	b.watchHistory()
 	for i := range b.commands {
 		if b.broken[i] {
@@ -121,6 +123,7 @@ func (b *Batch) pass() (culprit int, cause error) {
 			culprit, cause = i, fmt.Errorf("%T: %v", b.commands[i], broke)
 		}
 	}
+	b.tallyPayoutsInTransit()
 	return culprit, cause
 }
 
@@ -172,6 +175,7 @@ func (b *Batch) missing() Needs {
 		Strays:     drain(&b.strays.missing),
 		Cases:      drain(&b.cases.missing),
 		Due:        drain(&b.due),
+		Misdated:   drain(&b.misdated),
 	}
 }
 

@@ -66,9 +66,9 @@ func (c Bind) decide(b *Batch) error {
 		row.Name, row.RetiredAt = policy.Name, 0
 		switch policy.Name {
 		case c.Checked:
-			row.CheckedAt = b.now
+			row.CheckedAt, row.Disproved = b.now, false
 		case c.Disproved:
-			row.CheckedAt = 0
+			row.CheckedAt, row.Disproved = 0, true
 		}
 	}
 	if b.rules.Serves {

@@ -22,6 +22,10 @@ type Case struct {
 	Amount      pix.Amount
 	Evidence    string
 	OpenedAt    Time
+	// Related is an assigned drift: on a movement's case, the one that may have counted it, and on such a
+	// drift, the one before. TakenBack is how much of a drift has been undone for such movements.
+	Related   uuid.UUID
+	TakenBack pix.Amount
 
 	Resolution payment.ResolveRequest
 	ResolvedBy string

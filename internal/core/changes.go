@@ -32,9 +32,10 @@ type Needs struct {
 	// Movements asks for those with one of these ids, in either direction, and for their returns.
 	Movements []pix.EndToEndID
 	// Strays asks for movements that came under one of these keys and have no operation.
-	Strays []uuid.UUID
-	Cases  []uuid.UUID
-	Due    []Due
+	Strays   []uuid.UUID
+	Cases    []uuid.UUID
+	Due      []Due
+	Misdated []Misdated
 	// Suspects, if set, asks for the Unplaced movements since that time, and the accounts with a SunkEpoch.
 	Suspects Time
 }
@@ -44,12 +45,19 @@ type Due struct {
 	Account string
 	Limit   int
 	// Since lets the search of each lane start from a time before which, as is known, nothing is due.
-	Since [LaneWatch + 1]Time
+	Since [Lanes]Time
+}
+
+// Misdated asks for up to Limit of a provider account's operations that fall due after a time.
+type Misdated struct {
+	ProviderSeq int64
+	After       Time
+	Limit       int
 }
 
 // Empty reports whether nothing is needed.
 func (n Needs) Empty() bool {
-	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due) == 0 && n.Suspects == 0
+	return len(n.Operations)+len(n.Accounts)+len(n.Movements)+len(n.Strays)+len(n.Cases)+len(n.Due)+len(n.Misdated) == 0 && n.Suspects == 0
 }
 
 // Rows answers Needs. Order does not matter, nor does a row given twice. A batch never changes them.

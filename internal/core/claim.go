@@ -13,11 +13,37 @@ import (
 type Claim struct {
 	Provider string
 	Limit    int
+	// Rationed holds a lower limit, which may be zero, for each kind of call that the provider has turned away.
+	Rationed map[CallKind]int
 	// SkipStored takes only from the rows that the batch's other commands load, which spares a query.
 	SkipStored bool
 
 	Calls []Call
-	batch *Batch
+	// batch and misdatedIn are the batches that have been asked for its rows.
+	batch, misdatedIn *Batch
+}
+
+// CallKind is a kind of call that a provider may ration apart from the others.
+type CallKind int
+
+// The kinds.
+const (
+	PayoutCalls CallKind = iota
+	ChargeCalls
+	LookupCalls
+	CallKinds
+)
+
+// Kind gives the call's kind.
+func (c *Call) Kind() CallKind {
+	switch {
+	case !c.Send:
+		return LookupCalls
+	case c.Order.Kind == payment.Deposit:
+		return ChargeCalls
+	default:
+		return PayoutCalls
+	}
 }
 
 // Call is permission to make one provider call. It must not be used before its batch has committed.
@@ -53,38 +79,69 @@ func (c *Claim) decide(b *Batch) error {
 	if err != nil {
 		return err
 	}
-	// Sends, lookups and charge polls take turns, so that none starves. Among sends, a batch goes last.
-	var queues [3][]*Operation
+	queues := c.queues(b, at)
+	var taken [CallKinds]int
+	// The queues take turns, so that none starves. It ends after a whole round in which none gave a call.
+	for turn, idle := int(b.random(0)%uint64(len(queues))), 0; len(c.Calls) < c.Limit && idle < len(queues); turn++ {
+		queue := &queues[turn%len(queues)]
+		ration, rationed := c.Rationed[queue.kind]
+		if len(queue.due) == 0 || rationed && taken[queue.kind] >= ration {
+			idle++
+			continue
+		}
+		op := queue.due[0]
+		queue.due, idle = queue.due[1:], 0
+		taken[queue.kind]++
+		b.forgetFuture(op)
+		c.Calls = append(c.Calls, b.claim(op, at, op.Lane.sends() && b.maySend(op)))
+	}
+	return nil
+}
+
+type queue struct {
+	kind CallKind
+	due  []*Operation
+}
+
+// queues sorts what is due at a provider into payouts, charges, lookups and polls. Among payouts, a batch goes last.
+func (c *Claim) queues(b *Batch, at site) [4]queue {
+	g := &b.gateway
+	payouts, charges, lookups, polls := queue{kind: PayoutCalls}, queue{kind: ChargeCalls}, queue{kind: LookupCalls}, queue{kind: LookupCalls}
+	maySend := !g.Unclaimed && !at.unproven()
+	impossible := b.impossibleAfter(at)
+	if impossible != 0 && !c.SkipStored && c.misdatedIn != b {
+		c.misdatedIn = b
+		b.misdated = append(b.misdated, Misdated{at.row.Seq, impossible, c.Limit})
+	}
 	for op := range b.operations.all() {
-		if op.ProviderSeq != at.row.Seq || op.DueAt == 0 || op.DueAt > b.now {
+		if op.ProviderSeq != at.row.Seq || op.DueAt == 0 {
+			continue
+		}
+		if impossible != 0 && op.DueAt > impossible {
+			op.DueAt = b.now
+		}
+		if op.DueAt > b.now {
 			continue
 		}
 		b.catchUp(op)
 		switch {
 		case op.Lane == LaneLookup:
-			queues[1] = append(queues[1], op)
+			lookups.due = append(lookups.due, op)
 		case op.Lane == LaneWatch:
-			queues[2] = append(queues[2], op)
-		case !b.gateway.Paused && !b.gateway.Unclaimed && !at.unproven():
-			queues[0] = append(queues[0], op)
+			polls.due = append(polls.due, op)
+		case op.Lane == LaneCharge && maySend && !g.ChargesPaused:
+			charges.due = append(charges.due, op)
+		case op.Lane != LaneCharge && maySend && !g.Paused:
+			payouts.due = append(payouts.due, op)
 		}
 	}
-	waiting := 0
+	queues := [...]queue{payouts, charges, lookups, polls}
 	for _, queue := range queues {
-		waiting += len(queue)
-		slices.SortFunc(queue, func(x, y *Operation) int {
+		slices.SortFunc(queue.due, func(x, y *Operation) int {
 			return cmp.Or(cmp.Compare(x.Lane, y.Lane), cmp.Compare(x.DueAt, y.DueAt), cmp.Compare(x.Seq, y.Seq))
 		})
 	}
-	c.Calls = slices.Grow(c.Calls, min(c.Limit, waiting))
-	for turn := int(b.random(0) % 3); len(c.Calls) < min(c.Limit, waiting); turn++ {
-		if queue := &queues[turn%3]; len(*queue) > 0 {
-			op := (*queue)[0]
-			c.Calls = append(c.Calls, b.claim(op, at, op.Lane.sends() && b.maySend(op)))
-			*queue = (*queue)[1:]
-		}
-	}
-	return nil
+	return queues
 }
 
 // claim records a send, or else a lookup.

@@ -39,6 +39,8 @@ func (b *Batch) send(op *Operation, wait time.Duration) {
 	switch {
 	case !op.Unasked && !b.maySend(op):
 		b.schedule(op, LaneWatch, b.now.Add(b.backoff(op, 0)))
+	case op.Kind == payment.Deposit:
+		b.schedule(op, LaneCharge, b.now.Add(wait))
 	case op.Batch != "":
 		b.schedule(op, LaneBulk, b.now.Add(wait))
 	default:

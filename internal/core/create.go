@@ -235,7 +235,7 @@ func (b *Batch) adopt(op *Operation, strays []*Movement) {
 	b.record(op, Step{Source: payment.FromGateway, Type: payment.StepAdopted})
 	b.lookUp(op, 0)
 	for _, stray := range strays {
-		if op.fits(stray) == "" && b.settle(op, *stray) {
+		if b.misfit(op, *stray, nil) == "" && b.settle(op, *stray) {
 			return
 		}
 	}

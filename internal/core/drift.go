@@ -33,8 +33,10 @@ type Reading struct {
 	// Drift is positive when the provider holds more than our books explain.
 	Drift pix.Amount
 	// Shortfall is how much less the provider holds than our books explain, where of the open payouts only
-	// UnderWay counts. Drift allows for them all, so a queued payout can hide a forgotten one from it.
+	// UnderWay counts. Drift also allows for a send in doubt, which could hide a forgotten payout from it.
 	Shortfall pix.Amount
+	// Allowance is how great a drift could have gone unseen.
+	Allowance pix.Amount
 	// Case is the case that reports it, once it has lasted.
 	Case uuid.UUID
 }
@@ -48,8 +50,8 @@ func (c *Reading) decide(b *Batch) error {
 	}
 	row := at.row
 	low := c.Balance + c.Earlier - c.Unanswered - row.In + c.Before.Out
-	// The provider may have set an open payout aside, even one that has failed since.
-	high := c.Balance + c.Earlier - c.Before.In + max(row.Out+row.OpenOut, c.Before.Out+c.Before.OpenOut)
+	// The provider may have set aside a payout that was sent, even one that has failed since.
+	high := c.Balance + c.Earlier - c.Before.In + max(row.Out+row.InTransit, c.Before.Out+c.Before.InTransit)
 	// Any open charge may be paid and not yet booked.
 	surelyLow := low - row.OpenIn
 	if row.ReadAt == 0 {
@@ -57,6 +59,8 @@ func (c *Reading) decide(b *Batch) error {
 		row.FirstReadAt = b.now
 	}
 	row.Balance, row.ReadAt = c.Balance, b.now
+	row.Allowance = max(row.InTransit, c.Before.InTransit) + c.Unanswered
+	c.Allowance = row.Allowance
 	c.Drift = min(high-row.OffsetLow, 0) + max(low-row.OffsetHigh, 0)
 	// A reading that is too vague to show a reported drift has not disproved it.
 	switch {
@@ -84,8 +88,11 @@ func (c *Reading) decide(b *Batch) error {
 		row.OffsetLow, row.OffsetHigh = max(row.OffsetLow, surelyLow), min(row.OffsetHigh, high)
 		row.DriftSince = 0
 		b.closeProviderCase(&row.DriftCase)
+	case row.DriftCase != uuid.Nil && c.Drift != b.cases.get(row.DriftCase).Amount:
+		// Another amount is another case, so that a decision is always about the amount that its admin saw.
+		b.closeProviderCase(&row.DriftCase)
+		b.openProviderCase(row, &row.DriftCase, Case{Type: payment.CaseBalanceDrift, Amount: c.Drift})
 	case row.DriftCase != uuid.Nil:
-		b.cases.get(row.DriftCase).Amount = c.Drift
 	case row.Drift == 0 || (row.Drift > 0) != (c.Drift > 0):
 		row.DriftSince = b.now
 	case b.now.Sub(row.DriftSince) >= c.Lasting:
@@ -102,13 +109,63 @@ func (b *Batch) explainDrift(c *Case, event int64) {
 	row.OffsetHigh += c.Amount
 	row.Surplus = max(row.Surplus-max(c.Amount, 0), 0)
 	row.Drift, row.DriftSince, row.DriftCase = 0, 0, uuid.Nil
-	switch wallet := c.Resolution.Wallet; {
-	case wallet == "":
-	case c.Amount > 0:
-		b.post(event, b.providerAccount(row.Seq), wallet, c.Amount)
-	default:
-		b.post(event, wallet, b.providerAccount(row.Seq), -c.Amount)
+	if c.Resolution.Wallet != "" {
+		b.postDrift(event, c, c.Amount)
+		c.Related, row.AssignedDrift = row.AssignedDrift, c.ID
 	}
+}
+
+// postDrift books an amount, which may be negative, to the wallet that a drift was assigned to.
+func (b *Batch) postDrift(event int64, drift *Case, amount pix.Amount) {
+	if amount > 0 {
+		b.post(event, b.providerAccount(drift.ProviderSeq), drift.Resolution.Wallet, amount)
+	} else {
+		b.post(event, drift.Resolution.Wallet, b.providerAccount(drift.ProviderSeq), -amount)
+	}
+}
+
+// driftThatCounted gives the assigned drift that probably included a movement which is only now being booked, or
+// nil. That is one of the same direction and at least its size, assigned after the money moved. A provider may
+// not say when it did, so one of exactly its size from the last day counts too.
+func (b *Batch) driftThatCounted(m *Movement) *Case {
+	const furthestBack = 8
+	id := b.providers.peek(m.ProviderSeq).AssignedDrift
+	for range furthestBack {
+		if id == uuid.Nil || b.cases.get(id) == nil {
+			return nil
+		}
+		drift := b.cases.get(id)
+		left := drift.leftFor(m)
+		if m.Amount <= left && m.MovedAt <= drift.ResolvedAt || m.Amount == left && b.now.Sub(drift.ResolvedAt) < day {
+			return drift
+		}
+		id = drift.Related
+	}
+	return nil
+}
+
+// leftFor is how much of an assigned drift has not been taken back. It is negative if the movement goes the other way.
+func (c *Case) leftFor(m *Movement) pix.Amount {
+	if m.Direction == payment.Out {
+		return c.TakenBack - c.Amount
+	}
+	return c.Amount - c.TakenBack
+}
+
+// takeBackDrift undoes a movement's share of an assigned drift, as the movement itself is assigned. If they were
+// different money after all, the next reading finds the drift again.
+func (b *Batch) takeBackDrift(event int64, drift *Case, m *Movement) {
+	amount := min(m.Amount, drift.leftFor(m))
+	if amount <= 0 {
+		return
+	} else if m.Direction == payment.Out {
+		amount = -amount
+	}
+	row := b.providers.peek(drift.ProviderSeq)
+	row.OffsetLow -= amount
+	row.OffsetHigh -= amount
+	drift.TakenBack += amount
+	b.postDrift(event, drift, -amount)
 }
 
 // allowForEarlierPayout takes a payout that a new database has found at its provider, and never sent. It may have

@@ -8,7 +8,10 @@ type Gateway struct {
 	// FeedKey signs the feed's cursors. Unlike Secret, it is always private to this database and its copies.
 	FeedKey Secret
 	Mode    Mode
-	Paused  bool
+	// Paused stops payouts, and ChargesPaused charges too.
+	Paused, ChargesPaused bool
+	// ClockWasAt is a time that the clock has shown, and has since been set back from.
+	ClockWasAt Time
 
 	Commits     int64
 	CommittedAt Time
@@ -21,13 +24,17 @@ type Gateway struct {
 	Loss Loss
 }
 
-// Pause stops all sending. Writes are still accepted, and lookups go on.
-type Pause struct{}
+// Pause stops payouts. Writes are still accepted, and lookups go on.
+type Pause struct {
+	// All stops charges too.
+	All bool
+}
 
 func (Pause) prefetch(*Batch) {}
 
-func (Pause) decide(b *Batch) error {
+func (c Pause) decide(b *Batch) error {
 	b.gateway.Paused = true
+	b.gateway.ChargesPaused = b.gateway.ChargesPaused || c.All
 	return nil
 }
 

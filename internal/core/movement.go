@@ -44,6 +44,8 @@ type Movement struct {
 	Reserved pix.Amount
 	// Parked marks a return that waits in suspense for its original, or for a refund to claim it.
 	Parked bool
+	// Unconfirmed marks money in that only a webhook with a shared secret has announced.
+	Unconfirmed bool
 	// Placement is the case that asks where it belongs, if one was opened.
 	Placement payment.CaseType
 	// TookKeyID is set once an event other than a wallet's own payout has reported it under its key's id.
@@ -118,12 +120,12 @@ func (b *Batch) setOriginal(m *Movement, original pix.EndToEndID) {
 	}
 }
 
-// straysFor gives the movements under a key that have no operation, and that one with this content
-// could have made.
+// straysFor gives the movements under a key that have no operation, that the provider has confirmed, and
+// that one with this content could have made.
 func (b *Batch) straysFor(key uuid.UUID, content *Content) []*Movement {
 	var strays []*Movement
 	for _, m := range b.strays.get(key) {
-		if m.OperationSeq == 0 && content.makes(m) {
+		if m.OperationSeq == 0 && !m.Unconfirmed && content.makes(m) {
 			strays = append(strays, m)
 		}
 	}
@@ -141,7 +143,7 @@ func (e *evidence) movement(seen provider.Movement) Movement {
 	return Movement{
 		MovementID: MovementID{seen.EndToEndID, seen.Direction}, Amount: seen.Amount, Original: seen.Original,
 		ProviderSeq: e.at.row.Seq, Provider: e.at.Name, Counterparty: clip(string(seen.Payer), maxCode), MovedAt: TimeOf(seen.At), Key: e.Key,
-		ChargeID: clip(seen.ChargeID, maxChargeID),
+		ChargeID: clip(seen.ChargeID, maxChargeID), Unconfirmed: e.unproven() && seen.Direction == payment.In,
 	}
 }
 

@@ -129,13 +129,16 @@ func (b *Batch) observe(e *evidence, call *Call) {
 	b.record(op, step)
 	recorded := *op
 
+	b.screen(op, e)
 	b.receiveAll(e, op)
+	b.keepAnnounced(op, e)
 	if op.Status == payment.Pending {
-		b.advance(op, e, step.Type)
+		b.advance(op, e, e.stepType())
 	} else {
-		b.revisit(op, e, step.Type)
+		b.revisit(op, e, e.stepType())
 	}
 	if e.answers != nil {
+		b.followUp(op, e)
 		b.watchHealth(op, e)
 	}
 

@@ -80,6 +80,13 @@ type Progress struct {
 	Spelling string
 	// Refused is set from a refusal for content until a lookup has explained it.
 	Refused bool
+	// PromptedAt is when a webhook last asked for a lookup, until one has answered it.
+	PromptedAt Time
+	// Announced is the Pix that a webhook says has paid a deposit, and NoticeCode the cause that one gave for a failure.
+	Announced  pix.EndToEndID
+	NoticeCode string
+	// PayerUnverified is set on a deposit with a TaxID that was paid by a Pix whose payer was not shown.
+	PayerUnverified bool
 	// Starved is set while the provider's account lacks the funds for it.
 	Starved bool
 	// WaitingSince starts the clock for a stuck case.
@@ -126,9 +133,13 @@ const (
 	LaneBulk   Lane = 2 // sends that belong to a batch
 	LaneLookup Lane = 3
 	LaneWatch  Lane = 4 // lookups of open charges and held payouts, which are many and seldom urgent
+	LaneCharge Lane = 5 // sends of charges, which go on while payouts are stopped
+
+	// Lanes is one more than the last.
+	Lanes = 6
 )
 
-func (l Lane) sends() bool { return l == LaneSend || l == LaneBulk }
+func (l Lane) sends() bool { return l == LaneSend || l == LaneBulk || l == LaneCharge }
 
 // Step is one row of an operation's timeline.
 type Step struct {
@@ -172,6 +183,14 @@ func (op *Operation) Order() provider.Order {
 		order.ExpiresIn = op.life()
 	}
 	return order
+}
+
+// mayHaveLeft is the amount that the provider may have taken from its balance for an open payout.
+func (op *Operation) mayHaveLeft() pix.Amount {
+	if op.Status == payment.Pending && op.paysOut() && (op.InDoubt > 0 || op.Acknowledged) && !op.Draft {
+		return op.Amount
+	}
+	return 0
 }
 
 // sendsInDoubt counts the sends that may yet pay. Those that a rewind has lost count as several.

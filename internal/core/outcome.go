@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/google/uuid"
 
 	"github.com/pixonce/pixonce/payment"
@@ -77,6 +79,7 @@ func (b *Batch) settle(op *Operation, seen Movement) bool {
 		return false
 	}
 	b.moveTo(op, b.providers.peek(m.ProviderSeq))
+	op.PayerUnverified = op.Kind == payment.Deposit && op.TaxID != "" && cmp.Or(seen.Counterparty, m.Counterparty) == ""
 	b.attach(op, m)
 	b.book(b.end(op, payment.Succeeded, m), m.Direction, source, op.Account, m.Amount)
 	b.placed(m)
@@ -130,7 +133,8 @@ func (op *Operation) hasKey(key uuid.UUID) bool {
 func (b *Batch) attach(op *Operation, m *Movement) {
 	op.EndToEndID = m.EndToEndID
 	b.setOriginal(m, op.Original)
-	m.Key, m.OperationSeq, m.Account, m.Parked = op.Key, op.Seq, op.Account, false
+	m.Key, m.OperationSeq, m.Account = op.Key, op.Seq, op.Account
+	m.Parked, m.Unconfirmed = false, false
 }
 
 // placed tidies up after a movement has found its operation.

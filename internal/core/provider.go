@@ -14,12 +14,16 @@ type Provider struct {
 	Name, Account string
 	// CheckedAt is when check-provider last passed on it; zero once a later run has found an assumption broken.
 	CheckedAt Time
+	// Disproved is set from a run that found an assumption broken until one passes.
+	Disproved bool
 	// RetiredAt is when a node first started without it. It is zero while it is configured.
 	RetiredAt Time
 
 	// OpenOperations counts pending operations, and Starved those of them that wait for a top-up.
 	OpenOperations, Starved int64
 	OpenIn, OpenOut         pix.Amount
+	// InTransit is the part of OpenOut that the provider may have taken from its balance.
+	InTransit pix.Amount
 	// In and Out total all that has moved.
 	In, Out pix.Amount
 
@@ -37,6 +41,10 @@ type Provider struct {
 	// Drift is how far the last reading lay outside those bounds, as readings have since DriftSince.
 	Drift      pix.Amount
 	DriftSince Time
+	// Allowance is how much the last reading could have missed, for the payouts and charges whose fate was open.
+	Allowance pix.Amount
+	// AssignedDrift is the last drift case that was assigned to a wallet. Each names the one before as Related.
+	AssignedDrift uuid.UUID
 	// Surplus is the last Drift from outside a recovery, if that was in our favour.
 	Surplus pix.Amount
 
@@ -84,11 +92,14 @@ func (b *Batch) providerWith(account string) *Provider {
 	return nil
 }
 
-// unproven reports whether real money would rest on a wire that is partly guesswork.
-func (s site) unproven() bool { return s.Live && s.Assumed && s.row.CheckedAt == 0 }
+// unproven reports whether real money would rest on a wire that is partly guesswork, or any money on one
+// that check-provider has found to break an assumption.
+func (s site) unproven() bool { return s.row.Disproved || s.Live && s.Assumed && s.row.CheckedAt == 0 }
 
 func (s site) supports(c Content) error {
 	switch {
+	case s.row.Disproved:
+		return payment.Errorf(payment.Unavailable, "`pixonce check-provider` found that provider %q breaks an assumption; it moves no money until that passes", s.Name)
 	case s.unproven():
 		return payment.Errorf(payment.Unavailable, "provider %q moves no live money until `pixonce check-provider` has passed on it", s.Name)
 	case c.Kind == payment.Refund && !s.Refunds:
@@ -110,4 +121,16 @@ func (b *Batch) count(seq int64, direction payment.Direction, amount pix.Amount)
 	}
 	*total = add(*total, amount)
 	at.row.OffsetLow -= fee.atMost(max(amount, 0))
+}
+
+// tallyPayoutsInTransit brings each provider's InTransit up to date with all that a batch has decided.
+func (b *Batch) tallyPayoutsInTransit() {
+	for _, s := range b.operations.present {
+		if s.stored != nil && s.stored.mayHaveLeft() != 0 {
+			b.providers.peek(s.stored.ProviderSeq).InTransit -= s.stored.Amount
+		}
+		if s.row.mayHaveLeft() != 0 {
+			b.providers.peek(s.row.ProviderSeq).InTransit += s.row.Amount
+		}
+	}
 }

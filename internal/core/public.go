@@ -3,6 +3,8 @@ package core
 import (
 	"encoding/json"
 
+	"github.com/google/uuid"
+
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -11,7 +13,7 @@ func (op *Operation) Public() payment.Operation {
 	public := payment.Operation{
 		ExternalID: op.ExternalID, Kind: op.Kind, Status: op.Status, Stage: op.Stage(), Amount: op.Amount,
 		PixKey: op.PixKey.Value, PixKeyType: op.PixKey.Type, TaxID: op.TaxID, Description: op.Description,
-		ApprovedBy: op.ApprovedBy, Batch: op.Batch, Provider: op.Provider, EndToEndID: op.EndToEndID, OriginalEndToEndID: op.Original,
+		PayerUnverified: op.PayerUnverified, ApprovedBy: op.ApprovedBy, Batch: op.Batch, Provider: op.Provider, EndToEndID: op.EndToEndID, OriginalEndToEndID: op.Original,
 		BRCode: op.BRCode, ExpiresAt: op.ExpiresAt.UTC(), CreatedAt: op.CreatedAt.UTC(), UpdatedAt: op.UpdatedAt.UTC(),
 	}
 	if public.Stage == payment.StageApproval {
@@ -38,7 +40,7 @@ func (op *Operation) Public() payment.Operation {
 func (m *Movement) Public() payment.Movement {
 	return payment.Movement{
 		EndToEndID: m.EndToEndID, Direction: m.Direction, Amount: m.Amount, Wallet: m.Account,
-		OriginalEndToEndID: m.Original, Provider: m.Provider, ChargeID: m.ChargeID, MovedAt: m.MovedAt.UTC(),
+		OriginalEndToEndID: m.Original, Provider: m.Provider, ChargeID: m.ChargeID, Unconfirmed: m.Unconfirmed, MovedAt: m.MovedAt.UTC(),
 	}
 }
 
@@ -64,6 +66,12 @@ func (c *Case) Public(op *Operation, m *Movement) payment.Case {
 	}
 	if m != nil {
 		public.Movement = new(m.Public())
+	}
+	if c.MovementSeq != 0 && c.Related != uuid.Nil {
+		public.RelatedCase, public.Advice = c.Related.String(), payment.AdviceInDrift+public.Advice
+	}
+	if m != nil && m.Unconfirmed {
+		public.Advice = payment.AdviceUnconfirmed + public.Advice
 	}
 	if c.ResolvedAt != 0 {
 		public.Resolution = &payment.Resolution{ResolveRequest: c.Resolution, By: c.ResolvedBy, At: c.ResolvedAt.UTC()}
@@ -94,6 +102,9 @@ func (e *Event) Public(op *Operation, m *Movement, c *Case, original *Operation)
 		then := m.Public()
 		if then.Wallet, then.Amount = e.Account, e.Amount; e.Amount < 0 {
 			then.Direction, then.Amount = m.Direction.Opposite(), -e.Amount
+		}
+		if e.Type == payment.PixUnmatched && e.Entry.To.Account == payment.Suspense {
+			then.Direction = payment.In // also where it undoes a payout that was booked there twice
 		}
 		public.Movement = &then
 	}

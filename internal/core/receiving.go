@@ -47,18 +47,26 @@ func (b *Batch) receivePayout(e *evidence, op *Operation) {
 // becomes of a return is in returns.go.
 func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 	held := b.movement(seen.EndToEndID, seen.Direction)
+	if held != nil && held.Unconfirmed && !seen.Unconfirmed && held.Amount == seen.Amount {
+		held.Unconfirmed, held.Counterparty = false, cmp.Or(seen.Counterparty, held.Counterparty)
+	}
 	var misfit payment.CaseType
 	if op != nil {
-		if misfit = op.fits(&seen); misfit == "" && held != nil {
-			misfit = op.fits(held) // a sight that masks the payer does not undo one that showed another
-		}
+		misfit = b.misfit(op, seen, held)
 	}
+	takes := op != nil && misfit == "" && op.awaitsMovement()
 	switch {
 	case held != nil && held.Amount != seen.Amount:
 		b.openCase(Case{ID: caseID(payment.CaseAmountConflict, held.subject(), strconv.FormatInt(int64(seen.Amount), 10)),
 			Type: payment.CaseAmountConflict, Amount: seen.Amount, Evidence: describe(e.Observation)}, b.operationOf(held), held)
 
-	case op != nil && misfit == "" && op.awaitsMovement() && b.take(op, seen):
+	case takes && seen.Unconfirmed && (b.awaitConfirmation(op, &seen, e) || held != nil):
+
+	case takes && !seen.Unconfirmed && b.take(op, seen):
+
+	case takes && seen.Unconfirmed:
+		seen.OperationSeq = op.Seq
+		b.suspend(seen, op, payment.CaseSecondPix)
 
 	case held != nil:
 		b.learn(held, seen, op)
@@ -70,6 +78,9 @@ func (b *Batch) receive(seen Movement, op *Operation, e *evidence) {
 	case op != nil:
 		seen.OperationSeq = op.Seq
 		b.suspend(seen, op, op.whyNot(&seen, misfit))
+		if (seen.Unconfirmed || misfit == payment.CasePayerUnknown) && e.answers == nil && op.ProviderSeq != 0 {
+			b.prompt(op)
+		}
 		if op.HasCases {
 			b.closeCase(caseID(payment.CasePaidAfterFailed, op.subject()))
 		}
@@ -107,10 +118,26 @@ func (op *Operation) awaitsMovement() bool {
 }
 
 func (b *Batch) take(op *Operation, seen Movement) bool {
-	if op.Kind == payment.Deposit {
-		return b.settle(op, seen)
+	if op.Kind != payment.Deposit {
+		return b.name(op, seen)
 	}
-	return b.name(op, seen)
+	return b.settle(op, seen)
+}
+
+// misfit is fits for a new sight of a movement that may be held already. If one sight named the payer, a later one
+// that masks the payer changes nothing.
+func (b *Batch) misfit(op *Operation, seen Movement, held *Movement) payment.CaseType {
+	misfit := op.fits(&seen)
+	if misfit == "" && held != nil {
+		misfit = op.fits(held)
+		seen.Counterparty = cmp.Or(seen.Counterparty, held.Counterparty)
+	}
+	if misfit == "" && op.Kind == payment.Deposit && op.TaxID != "" && seen.Counterparty == "" {
+		if at, _ := b.siteOf(seen.ProviderSeq); !at.RestrictsPayer {
+			return payment.CasePayerUnknown
+		}
+	}
+	return misfit
 }
 
 // fits gives the way in which a movement is not what an operation asked for, or nothing.
@@ -181,7 +208,11 @@ func (b *Batch) suspend(seen Movement, op *Operation, cause payment.CaseType) {
 
 func (b *Batch) askWhereItBelongs(m *Movement, op *Operation, cause payment.CaseType) {
 	m.Placement = cause
-	b.openCase(Case{ID: caseID(cause, m.subject()), Type: cause}, op, m)
+	opened := Case{ID: caseID(cause, m.subject()), Type: cause}
+	if drift := b.driftThatCounted(m); drift != nil {
+		opened.Related = drift.ID
+	}
+	b.openCase(opened, op, m)
 }
 
 // unpaidAfterDeadline reports whether a lookup, begun after a deposit's deadline, shows no Pix that

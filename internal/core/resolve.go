@@ -15,8 +15,16 @@ type Resolve struct {
 	request payment.ResolveRequest
 	by      string
 
+	mayStillPay bool
+	inquiry     Inquiry
+
+	// Case is the one that records the decision: the case itself, or its successor if it had been dismissed.
+	Case     uuid.UUID
 	Replayed bool
 }
+
+// Inquiry implements Inquirer.
+func (c *Resolve) Inquiry() *Inquiry { return &c.inquiry }
 
 // NewResolve checks a decision.
 func NewResolve(id uuid.UUID, r payment.ResolveRequest, by string) (*Resolve, error) {
@@ -30,6 +38,8 @@ func NewResolve(id uuid.UUID, r payment.ResolveRequest, by string) (*Resolve, er
 		err = payment.Invalid("endToEndId", "goes only with the action paid")
 	case r.Action != payment.Assign && r.Wallet != "":
 		err = payment.Invalid("wallet", "goes only with the action assign")
+	case r.Action != payment.NotPaid && r.MayStillPay:
+		err = payment.Invalid("mayStillPay", "goes only with the action not_paid")
 	case r.Action == payment.Paid:
 		err = checkEndToEndID(r.EndToEndID)
 	case r.Action == payment.Assign:
@@ -38,7 +48,9 @@ func NewResolve(id uuid.UUID, r payment.ResolveRequest, by string) (*Resolve, er
 	if err != nil {
 		return nil, err
 	}
-	return &Resolve{id: id, request: r, by: by}, nil
+	c := &Resolve{id: id, request: r, by: by, mayStillPay: r.MayStillPay}
+	c.request.MayStillPay = false // it confirms the decision, and is no part of it
+	return c, nil
 }
 
 func (c *Resolve) prefetch(b *Batch) {
@@ -53,11 +65,23 @@ func (c *Resolve) decide(b *Batch) error {
 	if found == nil {
 		return ErrNoCase
 	}
-	if c.Replayed = found.ResolvedAt != 0; c.Replayed {
-		if found.Resolution != c.request {
-			return payment.Errorf(payment.AlreadyResolved, "this case was already resolved as %s", found.Resolution.Action)
-		}
+	if found.Resolution.Action == payment.Dismiss && c.request.Action == payment.Assign && found.MovementSeq != 0 &&
+		slices.Contains(found.Type.Actions(), payment.Assign) {
+		return c.assignLater(b, b.movement(found.EndToEndID, found.Direction), found)
+	}
+	return c.resolve(b, found)
+}
+
+func (c *Resolve) resolve(b *Batch, found *Case) error {
+	c.Case, c.Replayed = found.ID, found.ResolvedAt != 0
+	switch {
+	case !c.Replayed:
+	case found.Resolution == c.request:
 		return nil
+	case found.Type == payment.CaseBalanceDrift && found.Resolution.Action == payment.Settled:
+		return payment.Errorf(payment.AlreadyResolved, "that drift has changed or gone since you looked; any that is left has a new case")
+	default:
+		return payment.Errorf(payment.AlreadyResolved, "this case was already resolved as %s", found.Resolution.Action)
 	}
 	if !slices.Contains(found.Type.Actions(), c.request.Action) {
 		return payment.Invalid("action", "a case of type %s takes one of %v", found.Type, found.Type.Actions())
@@ -72,6 +96,8 @@ func (c *Resolve) decide(b *Batch) error {
 	event := b.announceCase(found, payment.CaseResolved)
 	if found.Type == payment.CaseBalanceDrift {
 		b.explainDrift(found, event)
+	} else if c.request.Action == payment.Assign && found.Related != uuid.Nil {
+		b.takeBackDrift(event, b.cases.get(found.Related), b.movement(found.EndToEndID, found.Direction))
 	}
 	return nil
 }
@@ -80,10 +106,8 @@ func (c *Resolve) decide(b *Batch) error {
 func (c *Resolve) plan(b *Batch, found *Case) (func(), error) {
 	op := b.operation(found.Key)
 	switch {
-	case c.request.Action == payment.Paid:
-		return b.declarePaid(op, MovementID{c.request.EndToEndID, op.direction()})
-	case c.request.Action == payment.NotPaid:
-		return b.declareNotPaid(op)
+	case c.request.Action == payment.Paid, c.request.Action == payment.NotPaid:
+		return c.verdict(b, op)
 	case found.Type == payment.CaseBalanceDrift && found.Amount < 0 && b.gateway.Recovering:
 		return nil, payment.Errorf(payment.Conflict, "in recovery that drift may be payouts that are yet to be repeated; resolve it after the resume")
 	case c.request.Action == payment.Dismiss, found.Type == payment.CaseBalanceDrift:
@@ -93,85 +117,4 @@ func (c *Resolve) plan(b *Batch, found *Case) (func(), error) {
 	default:
 		return b.assign(b.movement(found.EndToEndID, found.Direction), c.request.Wallet)
 	}
-}
-
-func (b *Batch) declarePaid(op *Operation, id MovementID) (func(), error) {
-	held := b.movement(id.EndToEndID, id.Direction)
-	// A payment that was booked to a wallet before its operation came must not leave that operation failed.
-	misplaced := held != nil && held.Account != payment.Suspense && op.paysOut() && op.mayOwn(held) && len(b.returnsOf(held)) == 0
-	if held != nil && !misplaced && !b.claimable(held, op) {
-		return nil, payment.Errorf(payment.Conflict,
-			"that Pix is already booked to something else, or has another amount; if it is in suspense, resolve this as not_paid and assign it")
-	}
-	return func() {
-		if misplaced {
-			b.unassign(held)
-		}
-		b.record(op, Step{Source: payment.FromAdmin, Type: payment.StepPaid})
-		b.settle(op, Movement{MovementID: id, Amount: op.Amount, Original: op.Original, ProviderSeq: op.ProviderSeq, Provider: op.Provider})
-	}, nil
-}
-
-func (b *Batch) declareNotPaid(op *Operation) (func(), error) {
-	if op.Sending {
-		return nil, payment.Errorf(payment.Conflict, "a send is on its way and may still pay; try again once it is answered")
-	}
-	return func() {
-		b.record(op, Step{Source: payment.FromAdmin, Type: payment.StepFailed})
-		b.abandon(op, payment.Failed, payment.DeclaredNotPaid)
-	}, nil
-}
-
-// unassign gives a payment's amount back to the account that was debited for it. Its event is an
-// assignment the other way, which consumers apply as they did the first.
-func (b *Batch) unassign(m *Movement) {
-	event := b.emit(factID("unassigned", m.subject()), payment.PixAssigned, nil, m, nil)
-	b.events[len(b.events)-1].Amount = -m.Amount
-	b.post(event, payment.Suspense, m.Account, m.Amount)
-	m.Account = payment.Suspense
-	if m.Original != "" {
-		b.closeCase(caseID(payment.CaseUnrequestedReturn, m.subject()))
-	}
-}
-
-// assign moves a movement out of suspense whole, and then each return that was set against it there. An event
-// for the net amount would have another amount, under the same id, if a rewind changed the order of the two.
-func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
-	switch {
-	case m.Account != payment.Suspense:
-		return nil, payment.Errorf(payment.Conflict, "nothing of that Pix is left in suspense")
-	case b.gateway.Recovering && m.Direction == payment.Out && m.OperationSeq == 0:
-		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
-	case m.Reserved > 0:
-		return nil, payment.Errorf(payment.Conflict, "a refund of that Pix is open; wait until it ends")
-	case m.Parked && b.mayBeOpenRefund(m):
-		return nil, payment.Errorf(payment.Conflict, "that return may be one of our own open refunds; wait until they end")
-	case m.Direction == payment.Out && b.awaitsVerdict(m):
-		return nil, payment.Errorf(payment.Conflict, "that payment's operation is in review; resolve its case first")
-	}
-	return func() {
-		b.assignWhole(m, wallet)
-		for _, r := range b.returnsOf(m) {
-			if !r.Parked && r.Account == payment.Suspense {
-				b.assignWhole(r, wallet)
-				b.closePlacement(r)
-			}
-		}
-	}, nil
-}
-
-func (b *Batch) assignWhole(m *Movement, wallet string) {
-	m.Account, m.Parked = wallet, false
-	event := b.emit(b.bookingID(m), payment.PixAssigned, b.operationOf(m), m, nil)
-	b.book(event, m.Direction, payment.Suspense, wallet, m.Amount)
-}
-
-func (b *Batch) mayBeOpenRefund(r *Movement) bool {
-	original := b.originalOf(r)
-	return original != nil && r.Amount <= original.Reserved
-}
-
-func (b *Batch) awaitsVerdict(m *Movement) bool {
-	op := b.operation(m.Key)
-	return op != nil && op.Review != ""
 }

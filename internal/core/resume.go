@@ -42,7 +42,7 @@ func (c *Resume) decide(b *Batch) error {
 		}
 		c.endRecovery(b)
 	}
-	g.Paused = false
+	g.Paused, g.ChargesPaused = false, false
 	return nil
 }
 

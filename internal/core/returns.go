@@ -17,6 +17,9 @@ func (b *Batch) receiveReturn(seen Movement, expected bool) {
 		}
 		seen.Parked = true
 		b.suspend(seen, nil, cause)
+		if seen.Unconfirmed && original != nil && original.OperationSeq != 0 {
+			b.prompt(b.operationOf(original))
+		}
 		return
 	}
 	r := b.insertMovement(seen)
@@ -27,7 +30,7 @@ func (b *Batch) receiveReturn(seen Movement, expected bool) {
 
 // linkable reports whether a return can be booked against its original now.
 func (b *Batch) linkable(r, original *Movement) bool {
-	if original == nil {
+	if original == nil || r.Unconfirmed {
 		return false
 	}
 	applied, _ := b.returned(original)

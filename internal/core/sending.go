@@ -39,11 +39,8 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 		b.review(op, payment.CaseFailedInDoubt, e.Detail) // another send may yet pay under this key
 
 	case seen == payment.StepFailed:
-		op.ProviderCode = e.Code
+		op.ProviderCode = cmp.Or(op.NoticeCode, e.Code)
 		b.abandon(op, payment.Failed, payment.ProviderFailed)
-
-	case seen == payment.StepMentioned && e.answers == nil, seen == payment.StepUnreadable && e.source == payment.FromWebhook:
-		b.lookUp(op, 0)
 
 	case e.answers == nil:
 		// Only a call's own result steers the next call.
@@ -81,7 +78,7 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	}
 }
 
-// mayHaveFailedBefore reports whether a list or a webhook could be showing the failure of a send from before
+// mayHaveFailedBefore reports whether a list could be showing the failure of a send from before
 // this history, whose key the provider had forgotten by the time that ours was made. A lookup shows the latest.
 func (b *Batch) mayHaveFailedBefore(op *Operation) bool {
 	return b.wary() && op.paysOut() && op.InDoubt > 0 && (op.LostSince == 0 || op.Resent)
@@ -192,10 +189,6 @@ func (b *Batch) revisit(op *Operation, e *evidence, seen payment.StepType) {
 
 	case op.ProviderSeq == 0:
 		// There is nobody to ask.
-
-	case seen == payment.StepMentioned && e.answers == nil, seen == payment.StepUnreadable && e.source == payment.FromWebhook:
-		op.Waits = 0
-		b.lookUp(op, 0)
 
 	case e.answersLookup() && op.Waits < lookupTries && (Failing(e.Outcome) || op.paysOut() && op.awaitsMovement()):
 		b.lookUp(op, b.backoff(op, e.RetryAfter))

@@ -38,6 +38,7 @@ type job struct {
 	err      error
 
 	line       *line
+	kind       core.CallKind
 	outcome    provider.Outcome
 	retryAfter time.Duration
 }
@@ -105,7 +106,7 @@ func (c *committer) unfinished() bool {
 
 func (c *committer) take(j *job) {
 	if j.line != nil {
-		j.line.finished(j.outcome, j.retryAfter, time.Now())
+		j.line.finished(j.kind, j.outcome, j.retryAfter, time.Now())
 	}
 	c.jobs = append(c.jobs, j)
 }

@@ -31,15 +31,15 @@ type line struct {
 	concurrency int
 	// limiter counts all calls. aside keeps those made outside the dispatcher to half of them.
 	limiter, aside *rate.Limiter
-	// askedUntil is the end of the wait that the provider last asked for, in Unix nanoseconds.
+	// askedUntil is the end of the wait that the provider last asked of lookups, in Unix nanoseconds.
 	askedUntil atomic.Int64
 
 	// The committer alone uses these.
-	inFlight    int
-	window      int
-	failures    int
-	pauses      int
-	pausedUntil time.Time
+	inFlight int
+	window   int
+	failures int
+	pause
+	rations [core.CallKinds]ration
 	// drainedAt is when a claim last searched the store, unless calls may have been left waiting since.
 	drainedAt time.Time
 }
@@ -80,6 +80,14 @@ func (l *line) claim(now time.Time) *core.Claim {
 		return nil
 	}
 	claim := &core.Claim{Provider: l.Name, Limit: room, SkipStored: now.Sub(l.drainedAt) < min(searchEvery, l.PollInterval/4)}
+	for kind := range l.rations {
+		if room, rationed := l.rations[kind].room(now); rationed {
+			if claim.Rationed == nil {
+				claim.Rationed = map[core.CallKind]int{}
+			}
+			claim.Rationed[core.CallKind(kind)] = room
+		}
+	}
 	if !claim.SkipStored {
 		l.drainedAt = now
 	}
@@ -87,28 +95,26 @@ func (l *line) claim(now time.Time) *core.Claim {
 }
 
 // finished frees a call's place, and backs off from a provider that is failing or asks us to.
-func (l *line) finished(outcome provider.Outcome, retryAfter time.Duration, now time.Time) {
+func (l *line) finished(kind core.CallKind, outcome provider.Outcome, retryAfter time.Duration, now time.Time) {
 	l.inFlight--
-	if !core.Failing(outcome) {
+	ration := &l.rations[kind]
+	ration.inFlight--
+	switch {
+	case outcome == provider.Unavailable:
+		// A provider may ration one kind of call and take the others, so only that kind waits.
+		ration.window = probes
+		ration.lengthen(retryAfter, l.PollInterval, now)
+	case core.Failing(outcome):
+		if l.failures++; l.failures >= failuresToTrip {
+			l.window = min(probes, l.concurrency)
+			l.lengthen(retryAfter, l.PollInterval, now)
+		}
+	default:
 		l.window = min(l.window+1, l.concurrency) // so it doubles with each round of answers
-		if outcome != provider.NoSuchKey {        // lookups may work while every send fails
+		ration.widen(l.concurrency, now)
+		if outcome != provider.NoSuchKey { // lookups may work while every send fails
 			l.failures, l.pauses = 0, 0
 		}
-		return
-	}
-	l.failures++
-	if l.failures >= failuresToTrip {
-		l.window = min(probes, l.concurrency)
-	} else if outcome != provider.Unavailable {
-		return
-	}
-	pause := min(retryAfter, core.LongestRetryAfter)
-	if !now.Before(l.pausedUntil) { // calls that were already out when it began do not lengthen a pause
-		pause = max(pause, min(l.PollInterval/4<<min(l.pauses, 8), longestPause*l.PollInterval))
-		l.pauses++
-	}
-	if until := now.Add(pause); until.After(l.pausedUntil) {
-		l.pausedUntil = until
 	}
 }
 
@@ -122,10 +128,13 @@ type granted struct {
 // grant counts a claim's calls against the line's limits.
 func (l *line) grant(claim *core.Claim, claimed time.Time) granted {
 	l.inFlight += len(claim.Calls)
+	for i := range claim.Calls {
+		l.rations[claim.Calls[i].Kind()].inFlight++
+	}
 	if l.limiter != nil {
 		l.limiter.ReserveN(time.Now(), len(claim.Calls))
 	}
-	if len(claim.Calls) == claim.Limit {
+	if len(claim.Calls) == claim.Limit || len(claim.Calls) > 0 && claim.Rationed != nil {
 		l.drainedAt = time.Time{}
 	}
 	return granted{l, claim.Calls, claimed}
@@ -144,7 +153,7 @@ func (e *Engine) place(g granted) {
 			if time.Since(g.claimed) < l.Timeout {
 				seen = e.call(context.Background(), l, call.Send, call.Order)
 			}
-			e.results <- &job{commands: []core.Command{call.Result(seen)}, line: l, outcome: seen.Outcome, retryAfter: seen.RetryAfter}
+			e.results <- &job{commands: []core.Command{call.Result(seen)}, line: l, kind: call.Kind(), outcome: seen.Outcome, retryAfter: seen.RetryAfter}
 		}()
 	}
 }
@@ -154,7 +163,7 @@ func (e *Engine) call(ctx context.Context, l *line, send bool, order provider.Or
 	defer cancel()
 	began := time.Now()
 	seen := Place(ctx, l.adapter, send, order)
-	if seen.Outcome == provider.Unavailable && seen.RetryAfter > 0 {
+	if !send && seen.Outcome == provider.Unavailable && seen.RetryAfter > 0 {
 		l.askedUntil.Store(time.Now().Add(min(seen.RetryAfter, core.LongestRetryAfter)).UnixNano())
 	}
 	if e.meter != nil {

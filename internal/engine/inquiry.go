@@ -95,7 +95,7 @@ func (e *Engine) inquire(own *line, call *core.Call) *job {
 	defer cancel()
 	questions := call.Inquiry.Questions
 	answers := make([]provider.Observation, len(questions))
-	result := &job{line: own}
+	result := &job{line: own, kind: core.LookupCalls}
 	var group sync.WaitGroup
 	paidFor := false
 	for i, question := range questions {

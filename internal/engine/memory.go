@@ -38,13 +38,13 @@ type Memory struct {
 
 	// since holds each provider account's core.Due.Since. It stays true whoever writes, because a
 	// call is never scheduled in the past.
-	since       map[string]*[core.LaneWatch + 1]core.Time
+	since       map[string]*[core.Lanes]core.Time
 	searchedAll core.Time
 }
 
 // NewMemory makes a Memory that keeps up to twice so many accounts, and as many open operations.
 func NewMemory(rows int) *Memory {
-	m := &Memory{since: map[string]*[core.LaneWatch + 1]core.Time{}}
+	m := &Memory{since: map[string]*[core.Lanes]core.Time{}}
 	m.accounts.size, m.open.size, m.ended.size = rows, rows, rows/32
 	return m
 }
@@ -149,7 +149,7 @@ func (m *Memory) advance(searches []core.Due, now core.Time, found []*core.Opera
 	} else if len(searches) == 0 {
 		return
 	}
-	var since [core.LaneWatch + 1]core.Time
+	var since [core.Lanes]core.Time
 	for lane := range since {
 		since[lane] = now
 	}

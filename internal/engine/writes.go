@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -121,7 +122,20 @@ func (e *Engine) Resolve(ctx context.Context, caseID string, r payment.ResolveRe
 	if err := e.Do(ctx, c); err != nil {
 		return resolved, false, err
 	}
-	resolved, err = e.Case(ctx, caseID)
+	resolved, err = e.Case(ctx, c.Case.String())
+	return resolved, c.Replayed, err
+}
+
+// Assign moves money out of suspense, whether or not it has an open case. It gives the case that records this.
+func (e *Engine) Assign(ctx context.Context, id core.MovementID, wallet, reason, by string) (resolved payment.Case, replayed bool, err error) {
+	c, err := core.NewAssign(id, wallet, reason, by)
+	if err == nil {
+		err = e.Do(ctx, c)
+	}
+	if err != nil {
+		return resolved, false, err
+	}
+	resolved, err = e.Case(ctx, c.Case.String())
 	return resolved, c.Replayed, err
 }
 
@@ -138,13 +152,21 @@ func (e *Engine) Webhook(ctx context.Context, name string, request *http.Request
 	} else if err != nil {
 		return unavailable("the webhook could not be read", err)
 	}
-	return e.Observe(ctx, name, observations)
+	return e.hear(ctx, name, observations)
 }
 
 var errNotFromProvider = payment.Errorf(payment.Unauthorized, "the request does not carry a configured provider's credentials")
 
-// Observe books what an authentic webhook said.
+// Observe books a provider's messages whose sender the caller vouches for.
 func (e *Engine) Observe(ctx context.Context, name string, observations []provider.Observation) error {
+	proven := slices.Clone(observations)
+	for i := range proven {
+		proven[i].Proven = true
+	}
+	return e.hear(ctx, name, proven)
+}
+
+func (e *Engine) hear(ctx context.Context, name string, observations []provider.Observation) error {
 	if len(observations) == 0 {
 		return nil
 	}

@@ -75,7 +75,7 @@ func (r *run) read(ctx context.Context, reader provider.BalanceReader, compared 
 		return nil, err
 	}
 	r.shortfall = reading.Shortfall
-	r.report.Balance = &Balance{Amount: reading.Balance, Drift: reading.Drift, Baseline: reading.Before.ReadAt == 0}
+	r.report.Balance = &Balance{Amount: reading.Balance, Drift: reading.Drift, Allowance: reading.Allowance, Baseline: reading.Before.ReadAt == 0}
 	return reading, nil
 }
 

@@ -27,7 +27,7 @@ var repairCauses = map[payment.EventType]Cause{
 // causeOf gives the cause of a case that is a difference. One about waiting or doubt is not.
 func causeOf(c *payment.Case) Cause {
 	switch c.Type {
-	case payment.CaseUnmatchedPix, payment.CaseWrongPayer, payment.CaseUnmatchedPayout, payment.CaseSecondPix, payment.CaseUnmatchedReturn:
+	case payment.CaseUnmatchedPix, payment.CaseWrongPayer, payment.CasePayerUnknown, payment.CaseUnmatchedPayout, payment.CaseSecondPix, payment.CaseUnmatchedReturn:
 		if c.Movement != nil && c.Movement.Direction == payment.Out {
 			return UnknownPayout
 		}

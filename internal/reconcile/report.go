@@ -55,9 +55,10 @@ type Shortfall struct {
 
 // Balance is the provider's own figure.
 type Balance struct {
-	Amount   pix.Amount `json:"amount" doc:"Centavos."`
-	Drift    pix.Amount `json:"drift" doc:"Centavos; positive when the provider holds more than our books explain."`
-	Baseline bool       `json:"baseline,omitempty" doc:"Marks the first reading, from which drift is counted."`
+	Amount    pix.Amount `json:"amount" doc:"Centavos."`
+	Drift     pix.Amount `json:"drift" doc:"Centavos; positive when the provider holds more than our books explain."`
+	Allowance pix.Amount `json:"allowance,omitempty" doc:"Centavos. A drift of up to this much could be hidden by payouts that were sent and have not ended, or by charges that could not be asked about."`
+	Baseline  bool       `json:"baseline,omitempty" doc:"Marks the first reading, from which drift is counted."`
 }
 
 // Day is one whole Brasília day in our books, after the repairs.

@@ -172,7 +172,7 @@ func (d *database) appendDue(seqs []int64, need core.Due, now core.Time, rewound
 	if len(due) > need.Limit {
 		slices.SortFunc(due, func(x, y dueRow) int { return cmp.Or(cmp.Compare(x.at, y.at), cmp.Compare(x.seq, y.seq)) })
 	}
-	var taken [core.LaneWatch + 1]int
+	var taken [core.Lanes]int
 	for _, r := range due {
 		if taken[r.lane]++; r.lane != core.LaneNone && taken[r.lane] <= need.Limit {
 			seqs = append(seqs, r.seq)

@@ -87,6 +87,10 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 	if len(needs.Cases) > 0 {
 		reads = append(reads, cases.load(&rows.Cases, cases.selection+"WHERE "+d.among("id", 1, uuid.Nil), d.list(needs.Cases)))
 	}
+	for _, m := range needs.Misdated {
+		const late = "WHERE provider_seq = $1 AND lane IN (1, 2, 3, 4, 5) AND due_at > 0 AND due_at > $2 LIMIT $3 + 0"
+		reads = append(reads, s.byProgress.load(&rows.Operations, s.byProgress.selection+late, m.ProviderSeq, int64(m.After), int64(m.Limit)))
+	}
 	if needs.Suspects != 0 {
 		reads = append(reads, suspectLoads(needs.Suspects, rows)...)
 	}
@@ -104,7 +108,7 @@ func (s *Store) loads(needs core.Needs, rows *core.Rows) []read {
 // does not plan the query again for each value.
 func dueClause(d dialect) string {
 	var lanes []string
-	for lane := core.LaneSend; lane <= core.LaneWatch; lane++ {
+	for lane := core.LaneSend; lane < core.Lanes; lane++ {
 		lanes = append(lanes, fmt.Sprintf(`SELECT operation_seq FROM (SELECT operation_seq FROM progress
 			WHERE provider_seq = (SELECT seq FROM providers WHERE account = $1) AND lane = %d AND due_at > 0 AND due_at BETWEEN $%d AND %s
 			ORDER BY due_at LIMIT $2 + 0) lane%[1]d`, lane, lane+2, d.now()))

@@ -63,7 +63,8 @@ func (d *postgresDialect) close() error {
 // Text is compared by its bytes, as on SQLite. An upgrade of the server's C library then cannot
 // reorder an index, and let a duplicate past a unique one.
 func (d *postgresDialect) schema() *strings.Replacer {
-	return strings.NewReplacer("{key}", "BIGINT PRIMARY KEY", "{uuid}", "UUID", "{bytes}", "BYTEA", "{clustered}", "",
+	return strings.NewReplacer("{key}", "BIGINT PRIMARY KEY", "{uuid}", "UUID", "{nil}", "'00000000-0000-0000-0000-000000000000'",
+		"{bytes}", "BYTEA", "{clustered}", "",
 		" TEXT NOT NULL", ` TEXT COLLATE "C" NOT NULL`)
 }
 

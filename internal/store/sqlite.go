@@ -125,7 +125,8 @@ func (d *sqliteDialect) close() error {
 }
 
 func (d *sqliteDialect) schema() *strings.Replacer {
-	return strings.NewReplacer("{key}", "INTEGER PRIMARY KEY", "{uuid}", "BLOB", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
+	return strings.NewReplacer("{key}", "INTEGER PRIMARY KEY", "{uuid}", "BLOB", "{nil}", "x'00000000000000000000000000000000'",
+		"{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID")
 }
 
 func (d *sqliteDialect) now() string { return ":now" }

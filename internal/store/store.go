@@ -44,7 +44,7 @@ type dialect interface {
 	write(ctx context.Context, work func(*sql.Tx) error) error
 	// alter runs a transaction that shuts out every other writer, for as long as it needs.
 	alter(ctx context.Context, work func(context.Context, *sql.Tx) error) error
-	// schema fills a migration's {key}, {uuid}, {bytes} and {clustered}.
+	// schema fills a migration's {key}, {uuid}, {nil}, {bytes} and {clustered}.
 	schema() *strings.Replacer
 	// place is SQL for the core.Head's Place.
 	place() string

@@ -72,7 +72,7 @@ var checks = []check{
 				SELECT m.seq FROM progress p JOIN movements m ON m.end_to_end_id = p.end_to_end_id AND m.direction = 'out'
 				WHERE p.operation_seq = v.operation_seq) END,
 			CASE WHEN from_account LIKE '@provider:%' THEN booked ELSE -booked END
-			FROM events v WHERE from_account LIKE '@provider:%' OR to_account LIKE '@provider:%'`},
+			FROM events v WHERE case_seq = 0 AND (from_account LIKE '@provider:%' OR to_account LIKE '@provider:%')`},
 	{invariant: 3, message: "operation number %s succeeded for %d, and %d is booked to its account",
 		stored: "SELECT seq, amount" + wholeWhere + "status = 'SUCCEEDED' AND account <> '@suspense'",
 		derived: `SELECT o.seq, booked FROM events v JOIN operations o ON o.seq = v.operation_seq
