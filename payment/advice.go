@@ -38,6 +38,8 @@ var caseGuide = map[CaseType]struct {
 		"The provider refused a resend, but an earlier send may still pay." + mayStillLand},
 	CaseFailedInDoubt: {verdicts,
 		"The provider says that one send failed, but another may still pay." + mayStillLand},
+	CaseCancelledInDoubt: {verdicts,
+		"It was cancelled after a restore, but an earlier send may still pay. It will not be sent again." + mayStillLand},
 	CaseKeyMemoryPassed: {verdicts,
 		"The provider may have forgotten this key, so sending again could pay twice." + checkStatement},
 	CaseRefundOverCap: {verdicts,

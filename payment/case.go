@@ -11,14 +11,15 @@ type CaseType string
 
 // Cases about an operation. All but the first and the last two keep it in review.
 const (
-	CaseStuck           CaseType = "stuck"
-	CaseRecordMismatch  CaseType = "record_mismatch"
-	CaseRefusedInDoubt  CaseType = "refused_in_doubt"
-	CaseFailedInDoubt   CaseType = "failed_in_doubt"
-	CaseKeyMemoryPassed CaseType = "key_memory_passed"
-	CaseRefundOverCap   CaseType = "refund_over_cap"
-	CaseFailedAfterPaid CaseType = "failed_after_paid"
-	CaseTwoRecords      CaseType = "two_records"
+	CaseStuck            CaseType = "stuck"
+	CaseRecordMismatch   CaseType = "record_mismatch"
+	CaseRefusedInDoubt   CaseType = "refused_in_doubt"
+	CaseFailedInDoubt    CaseType = "failed_in_doubt"
+	CaseCancelledInDoubt CaseType = "cancelled_in_doubt"
+	CaseKeyMemoryPassed  CaseType = "key_memory_passed"
+	CaseRefundOverCap    CaseType = "refund_over_cap"
+	CaseFailedAfterPaid  CaseType = "failed_after_paid"
+	CaseTwoRecords       CaseType = "two_records"
 )
 
 // Cases about a movement.

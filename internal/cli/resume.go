@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/recovery"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -76,6 +78,9 @@ func provesRewind(objections []payment.Objection) bool {
 }
 
 func (a *app) resume(ctx context.Context, parts inside.Parts, flags resumeFlags) error {
+	if err := a.announceWait(ctx, parts, flags); err != nil {
+		return err
+	}
 	backlog, err := parts.Recovery.Check(ctx, flags.nothingLost, a.reconcileProgress())
 	if err != nil {
 		return err
@@ -106,13 +111,13 @@ func (a *app) resume(ctx context.Context, parts inside.Parts, flags resumeFlags)
 		return err
 	}
 
-	var objections []payment.Objection
+	var resumed recovery.Resumed
 	if flags.force {
-		objections, err = parts.Recovery.Force(ctx, backlog, flags.reason, access.Operator)
+		resumed, err = parts.Recovery.Force(ctx, backlog, flags.reason, access.Operator)
 	} else {
-		objections, err = parts.Recovery.Resume(ctx, backlog, access.Operator)
+		resumed, err = parts.Recovery.Resume(ctx, backlog, access.Operator)
 	}
-	switch {
+	switch objections := resumed.Objections; {
 	case len(objections) > 0:
 		result.Objections = objections
 		a.tell("%s", describeObjections(objections))
@@ -134,4 +139,13 @@ func (a *app) refuseResume(result resumeResult, why string) error {
 	}
 	result.Error = refusal.Error()
 	return errors.Join(refusal, a.print(result, ""))
+}
+
+// announceWait says why a resume that comes right after the sign is slow to begin.
+func (a *app) announceWait(ctx context.Context, parts inside.Parts, flags resumeFlags) error {
+	wait, err := parts.Recovery.WaitBeforeCheck(ctx, flags.nothingLost)
+	if wait >= time.Second {
+		a.tell("Waiting %s, since a request from before the recovery may still reach a provider.", wait.Round(time.Second))
+	}
+	return err
 }

@@ -97,9 +97,9 @@ func (c *console) resume(v *visit) error {
 		return err
 	}
 	v.liftWriteDeadline()
-	objections, err := c.Recovery.Resume(v.Context(), reviewed, v.who.String())
+	resumed, err := c.Recovery.Resume(v.Context(), reviewed, v.who.String())
 	if err != nil {
-		return c.showRefusal(v, reviewed, objections, err)
+		return c.showRefusal(v, reviewed, resumed.Objections, err)
 	}
 	return v.done(Root+"/", "done.resumed")
 }
@@ -113,11 +113,11 @@ func (c *console) forceResume(v *visit) error {
 		return err
 	}
 	v.liftWriteDeadline()
-	objections, err := c.Recovery.Force(v.Context(), reviewed, v.field("reason"), v.who.String())
+	resumed, err := c.Recovery.Force(v.Context(), reviewed, v.field("reason"), v.who.String())
 	if payment.CodeOf(err) == payment.InvalidRequest {
 		return c.showChecked(v, err) // a bad reason is refused before any objection is worked out
 	} else if err != nil {
-		return c.showRefusal(v, reviewed, objections, err)
+		return c.showRefusal(v, reviewed, resumed.Objections, err)
 	}
 	return v.done(Root+"/", "done.resumed")
 }

@@ -9,12 +9,13 @@ import (
 
 // weighApproval works out what a payout that is next to be sent must wait for, if anything.
 func (b *Batch) weighApproval(op *Operation) {
-	b.setOverdrawn(op, !op.OverdraftApproved && !b.covered(op))
+	overdrawn := !op.OverdraftApproved && !b.covered(op)
+	b.setOverdrawn(op, overdrawn && op.InDoubt == 0) // the wallet still owes one whose send may yet pay
 	var reason payment.ApprovalReason
 	switch {
 	case op.UnconfirmedEpoch != 0:
 		reason = payment.Unconfirmed
-	case op.Overdrawn:
+	case overdrawn:
 		reason = payment.Overdrawn
 	}
 	if reason != "" && reason != op.Awaits {

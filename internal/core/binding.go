@@ -22,7 +22,8 @@ func (b *Batch) concerns(op *Operation, e *evidence) bool {
 		return true
 	}
 	if op.Kind == payment.Deposit && len(e.Movements) > 0 && cmp.Or(e.kind(), op.Kind) == op.Kind {
-		// A rewind may have lost the charge that was made there. Its Pix counts, and its state does not.
+		// A rewind may have lost a charge that was made there. A Pix that paid it is credited, but its expiry
+		// or failure says nothing of the charge at the deposit's own account.
 		e.Record = nil
 		return true
 	}
@@ -46,13 +47,11 @@ func (e *evidence) kind() payment.Kind {
 }
 
 // rebind moves a payout to the account and spelling under which a record of it was found, and reports
-// whether it could. Only one that the database may have sent there, and forgotten, can move. While a send to
-// its own account is in doubt, nothing but a payment will do: a failure elsewhere would release its hold.
+// whether it could. While a send to its own account is in doubt, nothing but a payment will do: a failure
+// elsewhere would release its hold.
 func (b *Batch) rebind(op *Operation, e *evidence) bool {
 	switch {
 	case !op.paysOut(), op.Status != payment.Pending, op.Acknowledged, e.Record == nil:
-		return false
-	case !op.Unasked && op.LostSince == 0:
 		return false
 	case op.Kind == payment.Refund && op.ProviderSeq != e.at.row.Seq:
 		return false

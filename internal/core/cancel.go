@@ -32,7 +32,7 @@ func (c *Cancel) decide(b *Batch) error {
 		return err
 	}
 	if c.inquiry.answered() {
-		b.hear(&c.inquiry, nil) // what the providers showed is booked even if the cancel is refused
+		b.applyAnswers(&c.inquiry, nil) // what the providers showed is booked even if the cancel is refused
 	}
 	if op != nil && released(op.Status) {
 		c.Result = op
@@ -69,9 +69,6 @@ func (c *Cancel) check(b *Batch, op *Operation) error {
 		return errTooLate
 	case op.LostSince == 0 && !op.Unasked:
 		return nil
-	case op.Resent && op.InDoubt > 0:
-		// No inquiry speaks for a send that was claimed after the recovery began, perhaps after its lookups.
-		return errTooLate
 	default:
 		return c.inquire(b, op)
 	}
@@ -91,9 +88,15 @@ func (c *Cancel) inquire(b *Batch, op *Operation) error {
 		return errTooLate
 	case found == unclear:
 		return errUnanswered
-	case absentPayout && b.lostSendMayBeForgotten(op):
+	case op != nil && op.paysOut() && b.sendMayStillArrive(op):
+		// The caller may have released the money in the time that was lost, so it must not be sent again either.
+		b.review(op, payment.CaseCancelledInDoubt, "")
+		return errTooLate
+	case absentPayout && b.keyMayBeForgotten(op):
 		return errTooOld
-	case !b.outwaited(q):
+	case op != nil && op.Resent && op.InDoubt > 0:
+		return errTooLate
+	case !b.askedLateEnough(q):
 		return b.errTooSoon()
 	}
 	return nil

@@ -34,7 +34,7 @@ type Case struct {
 
 // operationCases are those that an operation's end answers, besides its stuck case.
 var operationCases = []payment.CaseType{
-	payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt,
+	payment.CaseRecordMismatch, payment.CaseRefusedInDoubt, payment.CaseFailedInDoubt, payment.CaseCancelledInDoubt,
 	payment.CaseKeyMemoryPassed, payment.CaseRefundOverCap, payment.CaseUnreadableMessage,
 }
 

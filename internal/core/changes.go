@@ -36,7 +36,8 @@ type Needs struct {
 	Cases    []uuid.UUID
 	Due      []Due
 	Misdated []Misdated
-	// Suspects, if set, asks for the Unplaced movements since that time, and the accounts with a SunkEpoch.
+	// Suspects, if set, asks for the Unplaced movements since that time, the older returns that the recovery
+	// has parked, and the accounts with a SunkEpoch.
 	Suspects Time
 }
 

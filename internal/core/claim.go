@@ -155,7 +155,7 @@ func (b *Batch) claim(op *Operation, at site, send bool) Call {
 	op.Lane, op.DueAt = LaneLookup, b.now.Add(2*at.Timeout)
 	if send {
 		op.InDoubt++
-		op.Resent = op.LostSince != 0
+		op.SentAt, op.Resent = b.now, op.LostSince != 0
 		op.DoubtSince = earliest(op.DoubtSince, b.now)
 		op.WaitingSince = earliest(op.WaitingSince, b.now)
 		if op.Kind == payment.Deposit {

@@ -33,7 +33,7 @@ func (b *Batch) maySend(op *Operation) bool {
 }
 
 // send queues a send after a wait. An operation that may not leave is looked up from time to time instead,
-// in a lane where it delays no other. Each such lookup that finds nothing leads here again.
+// in a lane where it delays no other. Whenever such a lookup finds nothing, the send is tried again.
 func (b *Batch) send(op *Operation, wait time.Duration) {
 	// One that is yet to be asked about keeps its place in the queue, and its claim makes the inquiry.
 	switch {
@@ -70,4 +70,14 @@ func (b *Batch) lostSendMayBeForgotten(op *Operation) bool {
 		}
 	}
 	return false
+}
+
+// sendMayStillArrive reports whether a send that was never answered is recent enough to be on its way, as from
+// a process that froze. No lookup can rule that out.
+func (b *Batch) sendMayStillArrive(op *Operation) bool {
+	latest := day
+	if at, err := b.siteOf(op.ProviderSeq); err == nil && at.KeyMemory > 0 {
+		latest = min(latest, at.KeyMemory/2)
+	}
+	return op.InDoubt > 0 && b.now < op.SentAt.Add(latest)
 }

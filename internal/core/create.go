@@ -107,7 +107,13 @@ func (c *Create) afterLoss(b *Batch) bool {
 }
 
 func (c *Create) inRecovery(b *Batch) bool {
-	return b.gateway.Recovering || c.GivenInRecovery && c.afterLoss(b)
+	return b.gateway.Recovering || c.batchMayBeLost(b)
+}
+
+// batchMayBeLost reports whether a recovery that has ended may have wiped out a run of the row's batch.
+// Epochs go by the clock, so BatchEpoch is no later than the batch's confirmation.
+func (c *Create) batchMayBeLost(b *Batch) bool {
+	return c.GivenInRecovery && b.gateway.Loss.doubtsBatchAt(Time(c.BatchEpoch))
 }
 
 // questionFailure keeps a wary database from failing a payout that a provider has already taken. The balance
@@ -129,7 +135,7 @@ func (c *Create) questionFailure(b *Batch, terms Terms, failure payment.FailureC
 		return "", nil
 	case c.inRecovery(b):
 		return "", behind
-	case !b.outwaited(&c.inquiry):
+	case !b.askedLateEnough(&c.inquiry):
 		return "", b.errTooSoon()
 	default:
 		return failure, nil
@@ -140,9 +146,12 @@ func (c *Create) questionFailure(b *Batch, terms Terms, failure payment.FailureC
 func (c *Create) open(b *Batch, op *Operation, strays []*Movement) {
 	op.Status = payment.Pending
 	b.encumber(op, 1)
-	if c.inRecovery(b) {
-		b.doubtLostSends(op, b.gateway.LossEpoch(), b.gateway.RewoundTo)
-	} else {
+	switch g := &b.gateway; {
+	case c.batchMayBeLost(b):
+		b.doubtLostSends(op, g.Loss.Epoch, min(g.Loss.RecentFrom, g.RewoundTo))
+	case g.Recovering:
+		b.doubtLostSends(op, g.Epoch, g.RewoundTo)
+	default:
 		b.beWaryOf(op)
 		op.Unasked = op.Unasked || c.afterLoss(b)
 	}
@@ -153,7 +162,7 @@ func (c *Create) open(b *Batch, op *Operation, strays []*Movement) {
 		b.send(op, 0)
 	}
 	if c.inquiry.answered() {
-		b.hear(&c.inquiry, nil)
+		b.applyAnswers(&c.inquiry, nil)
 	}
 }
 

@@ -168,10 +168,14 @@ func (b *Batch) takeBackDrift(event int64, drift *Case, m *Movement) {
 	b.postDrift(event, drift, -amount)
 }
 
-// allowForEarlierPayout takes a payout that a new database has found at its provider, and never sent. It may have
-// left the balance before the first reading, so booking it now must not show as a drift.
+// allowForEarlierPayout takes a payout that an earlier integration made, and that we have found at its provider.
+// It may have left the balance before the first reading. Booking it now must then neither show as a drift, nor
+// make up for a payout that a rewind has lost.
 func (b *Batch) allowForEarlierPayout(op *Operation) {
-	if op.paysOut() && b.now < b.gateway.NewUntil && b.gateway.LossEpoch() == 0 {
-		b.providers.peek(op.ProviderSeq).OffsetHigh += op.Amount
+	movingIn := b.now < b.gateway.NewUntil && b.gateway.LossEpoch() == 0
+	if op.paysOut() && (movingIn || op.Spelling != "") {
+		row := b.providers.peek(op.ProviderSeq)
+		row.OffsetHigh += op.Amount
+		row.Surplus += op.Amount
 	}
 }

@@ -5,7 +5,7 @@ import "time"
 // Gateway is the database's one row about itself.
 type Gateway struct {
 	Secret Secret
-	// FeedKey signs the feed's cursors. Unlike Secret, it is always private to this database and its copies.
+	// FeedKey signs the feed's cursors. Unlike Secret, it is never taken from the config.
 	FeedKey Secret
 	Mode    Mode
 	// Paused stops payouts, and ChargesPaused charges too.

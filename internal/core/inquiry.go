@@ -156,8 +156,8 @@ func (q *Inquiry) decisive() (position int, found finding) {
 	return position, found
 }
 
-// outwaited reports whether an inquiry came late enough to see every send that a rewind has lost.
-func (b *Batch) outwaited(q *Inquiry) bool {
+// askedLateEnough reports whether an inquiry came late enough to see every send that a rewind has lost.
+func (b *Batch) askedLateEnough(q *Inquiry) bool {
 	return q.epoch == b.gateway.Epoch && q.askedAt >= b.landedAt()
 }
 
@@ -171,12 +171,12 @@ func (b *Batch) errTooSoon() error {
 // lands later does no harm if it can only land at the account that deduplicates this one.
 func (b *Batch) safeToSendAfter(q *Inquiry, op *Operation) bool {
 	accounts := b.accountsFor(&op.Terms)
-	return b.outwaited(q) || len(accounts) == 1 && accounts[0].KeyMemory > 0
+	return b.askedLateEnough(q) || len(accounts) == 1 && accounts[0].KeyMemory > 0
 }
 
-// hear applies an inquiry's answers. The decisive one is the result of the call, if there is one. Any other
+// applyAnswers applies an inquiry's answers. The decisive one is the result of the call, if there is one. Any other
 // record is evidence like a webhook's.
-func (b *Batch) hear(q *Inquiry, call *Call) {
+func (b *Batch) applyAnswers(q *Inquiry, call *Call) {
 	op := b.operation(q.Questions[0].Order.Key)
 	if op != nil && op.InDoubt > 0 {
 		q = b.ignoringDormantElsewhere(q, op)
@@ -191,8 +191,13 @@ func (b *Batch) hear(q *Inquiry, call *Call) {
 		decisive = -1
 	}
 	for i := range q.Answers {
-		// With no operation to bind it to, a record under another spelling is not known to be ours.
-		if e := b.answerIn(q, i); e != nil && i != decisive && e.Outcome == provider.Found && (op != nil || e.spelling == "") {
+		switch e := b.answerIn(q, i); {
+		case e == nil, i == decisive, e.Outcome != provider.Found:
+		case op == nil && e.spelling != "":
+			// With no operation to bind it to, a record under another spelling is not known to be ours.
+		case op != nil && op.Status == payment.Pending && findingOf(&e.Observation) == dormant:
+			// Another answer outranks it, so it must not release the hold.
+		default:
 			b.observe(e, nil)
 		}
 	}
@@ -238,7 +243,7 @@ func (b *Batch) judgeDecisive(op *Operation, e *evidence, q *Inquiry, found find
 	switch {
 	case found == absent:
 		e.clearsSend = safe
-		if b.outwaited(q) && op.LostSince != 0 && !b.lostSendMayBeForgotten(op) && !op.Resent {
+		if b.askedLateEnough(q) && op.LostSince != 0 && !b.lostSendMayBeForgotten(op) && !op.Resent {
 			// No lost send had paid by then, so the provider's key memory need only reach back this far.
 			e.unpaidAt = q.askedAt
 		}

@@ -81,7 +81,7 @@ func (c *Observe) decide(b *Batch) error {
 	}
 	first := len(b.events)
 	if c.call != nil && c.call.Inquiry != nil {
-		b.hear(c.call.Inquiry, c.call)
+		b.applyAnswers(c.call.Inquiry, c.call)
 	} else {
 		c.observeEach(b, at)
 	}

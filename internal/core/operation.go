@@ -72,6 +72,8 @@ type Progress struct {
 	// dates the first of them.
 	InDoubt    int64
 	DoubtSince Time
+	// SentAt is when the last send was claimed.
+	SentAt Time
 	// Acknowledged is set once the provider has shown any record for the key, or called it a duplicate.
 	Acknowledged bool
 	// Draft is set while the provider's record is one that will not pay until it is sent again.

@@ -14,6 +14,8 @@ type Recovery struct {
 	// Epoch rises with each sign, and when a recovery is declared needless. An operation with an older
 	// one has yet to catch up.
 	Epoch int64
+	// EpochBefore is what it was before the first sign.
+	EpochBefore int64
 	// RewoundTo is the last moment that the database surely shared with the world, and NoticedAt is
 	// the latest sign. What happened between the two may be missing.
 	RewoundTo, NoticedAt Time
@@ -29,8 +31,32 @@ type Recovery struct {
 type Loss struct {
 	Epoch                      int64
 	From, NoticedAt, ResumedAt Time
-	// EarliestFrom is the earliest From of this loss and all before it.
-	EarliestFrom Time
+	// EarlierFrom and EarlierUntil span the losses before this one.
+	EarlierFrom, EarlierUntil Time
+	// RecentFrom is the earliest From of this loss and of those that it followed within BatchDoubtLasts.
+	RecentFrom Time
+}
+
+// BatchDoubtLasts is how long after a loss a batch that seems new may be one that the loss wiped out.
+const BatchDoubtLasts = 35 * day
+
+// followedBy gives the Loss once a further recovery has ended.
+func (l Loss) followedBy(r Recovery, now Time) Loss {
+	next := Loss{Epoch: r.Epoch, From: r.RewoundTo, NoticedAt: r.NoticedAt, ResumedAt: now,
+		EarlierFrom: earliest(l.EarlierFrom, l.From), EarlierUntil: l.NoticedAt, RecentFrom: r.RewoundTo}
+	if l.doubtsBatchAt(now) {
+		next.RecentFrom = min(next.RecentFrom, l.RecentFrom)
+	}
+	return next
+}
+
+func (l Loss) doubtsBatchAt(t Time) bool {
+	return l.ResumedAt != 0 && t < l.ResumedAt.Add(BatchDoubtLasts)
+}
+
+// allowsFor reports whether a recovery that has ended took a moment to be lost.
+func (l Loss) allowsFor(t Time) bool {
+	return l.From <= t && t <= l.NoticedAt || l.EarlierFrom <= t && t <= l.EarlierUntil
 }
 
 // LossEpoch is the epoch of the last sign that has not been declared needless, or zero.
@@ -76,7 +102,7 @@ func (b *Batch) enterRecovery(cause payment.RecoveryCause, date Time) {
 		date = min(date, g.RewoundTo)
 	}
 	if !g.Recovering {
-		g.Recovery = Recovery{Recovering: true, Epoch: g.Epoch, Cause: cause, MovementsKept: g.LastMovement}
+		g.Recovery = Recovery{Recovering: true, Epoch: g.Epoch, EpochBefore: g.Epoch, Cause: cause, MovementsKept: g.LastMovement}
 	}
 	g.RewoundTo = min(date, b.now)
 	g.NoticedAt = b.now
@@ -120,6 +146,7 @@ func (b *Batch) outliveRewind(op *Operation, epoch int64, since Time) {
 	b.doubtLostSends(op, epoch, since)
 	if op.paysOut() {
 		op.UnconfirmedEpoch = cmp.Or(op.UnconfirmedEpoch, epoch)
+		op.ApprovedBy, op.ApprovedWhy = "", "" // so that the same words can approve it again
 	}
 }
 

@@ -21,6 +21,8 @@ type Resume struct {
 	NothingLost bool
 	// Checks are the comparisons with the providers that were made in this recovery.
 	Checks []payment.ProviderCheck
+	// ComparedAt is when they began.
+	ComparedAt Time
 	// Overridden are the objections that an admin has seen, and forces the resume in spite of.
 	Overridden []payment.Objection
 
@@ -37,7 +39,7 @@ func (c *Resume) decide(b *Batch) error {
 		return payment.Errorf(payment.Conflict, "the database has entered recovery since you looked; review what is waiting, and resume again")
 	}
 	if g.Recovering {
-		if err := c.object(b); err != nil {
+		if err := c.collectObjections(b); err != nil {
 			return err
 		}
 		c.endRecovery(b)
@@ -46,8 +48,8 @@ func (c *Resume) decide(b *Batch) error {
 	return nil
 }
 
-func (c *Resume) object(b *Batch) error {
-	c.Objections = slices.Concat(c.uncheckedAccounts(b), b.unexplainedPayouts(), b.sunkWallets())
+func (c *Resume) collectObjections(b *Batch) error {
+	c.Objections = slices.Concat(c.comparedTooSoon(b), c.uncheckedAccounts(b), b.unexplainedPayouts(), b.sunkWallets())
 	refused := slices.ContainsFunc(c.Objections, c.stands)
 	if proof := b.gateway.Proof; c.NothingLost && proof != "" {
 		refused = true
@@ -80,8 +82,7 @@ func (c *Resume) endRecovery(b *Batch) {
 		g.RewoundTo = g.Loss.From
 		b.newEpoch()
 	} else {
-		g.Loss = Loss{Epoch: g.Epoch, From: g.RewoundTo, NoticedAt: g.NoticedAt, ResumedAt: b.now,
-			EarliestFrom: earliest(g.Loss.EarliestFrom, g.RewoundTo)}
+		g.Loss = g.Loss.followedBy(g.Recovery, b.now)
 	}
 
 	// These returns waited for refunds that nobody has repeated. Their wallets pay before anything else leaves.
@@ -92,6 +93,37 @@ func (c *Resume) endRecovery(b *Batch) {
 			b.followOriginal(r, b.originalOf(r))
 		}
 	}
+	for _, r := range b.parkedInRecovery() {
+		b.linkReturns(b.originalOf(r))
+	}
+}
+
+// parkedInRecovery gives the returns that were first seen in the recovery and still wait, whatever their dates.
+func (b *Batch) parkedInRecovery() (parked []*Movement) {
+	for m := range b.movements.all() {
+		if m.Parked && m.Direction == payment.Out && m.Seq > b.gateway.MovementsKept {
+			parked = append(parked, m)
+		}
+	}
+	slices.SortFunc(parked, func(x, y *Movement) int { return cmp.Compare(x.Seq, y.Seq) })
+	return parked
+}
+
+// CompareAfter is the earliest that a resume's comparison may begin. An earlier one could miss a forgotten send
+// that is still on its way, and its wallet could then spend the same money again.
+func (r Rules) CompareAfter(g *Gateway, nothingLost bool) Time {
+	if nothingLost || !g.Recovering || !r.guards(g) {
+		return 0
+	}
+	return r.LandedAt(g)
+}
+
+func (c *Resume) comparedTooSoon(b *Batch) []payment.Objection {
+	if c.ComparedAt >= b.rules.CompareAfter(&b.gateway, c.NothingLost) {
+		return nil
+	}
+	return []payment.Objection{{Reason: payment.CheckIncomplete,
+		Message: "The comparison began while a request from before the recovery could still arrive. Try again."}}
 }
 
 // uncheckedAccounts objects to each account that was in use since the rewind, and was not found in order.
@@ -180,7 +212,7 @@ func (b *Batch) unexplainedPayouts() []payment.Objection {
 func (b *Batch) sunkWallets() []payment.Objection {
 	objection := payment.Objection{Reason: payment.WalletBelowZero}
 	for account := range b.accounts.all() {
-		if account.SunkEpoch > b.gateway.Loss.Epoch {
+		if account.SunkEpoch > b.gateway.EpochBefore {
 			objection.Count++
 			objection.Amount = add(objection.Amount, -account.Balance)
 			objection.Wallet = min(cmp.Or(objection.Wallet, account.ID), account.ID)

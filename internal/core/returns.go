@@ -56,7 +56,7 @@ func (b *Batch) mayBeOurRefund(r, original *Movement) bool {
 // fitsOriginal reports whether we hold the Pix that a parked return sends back, with enough of it left.
 func (b *Batch) fitsOriginal(r *Movement) bool {
 	original := b.originalOf(r)
-	if original == nil || original.Original != "" {
+	if original == nil || original.Original != "" || r.Unconfirmed {
 		return false
 	}
 	applied, _ := b.returned(original)
@@ -160,7 +160,7 @@ func (b *Batch) leftToRefund(original *Movement) pix.Amount {
 func (b *Batch) overRefunded(original *Movement) bool {
 	ours := original.Reserved
 	for _, r := range b.returnsOf(original) {
-		if r.OperationSeq != 0 {
+		if r.OperationSeq != 0 || !r.Parked && b.inLostTime(r.MovedAt) {
 			ours += r.Amount
 		}
 	}

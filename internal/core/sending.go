@@ -10,6 +10,10 @@ import (
 // advance moves a pending operation on by one piece of evidence. Its switch is the whole procedure
 // for sending money; what can keep a send back is in maySend.
 func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
+	if b.tooLittleToGoOn(op, e) {
+		b.lookUp(op, 0)
+		return
+	}
 	if e.Record != nil || seen == payment.StepDuplicate {
 		b.acknowledge(op, e)
 	}
@@ -31,9 +35,6 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 
 	case seen == payment.StepPaid && op.paysOut():
 		b.paid(op, e)
-
-	case seen == payment.StepFailed && e.answers == nil && b.mayHaveFailedBefore(op):
-		b.lookUp(op, 0)
 
 	case seen == payment.StepFailed && op.paysOut() && op.sendsInDoubt() > 1 && !e.at.FailureUsesKey:
 		b.review(op, payment.CaseFailedInDoubt, e.Detail) // another send may yet pay under this key
@@ -76,6 +77,15 @@ func (b *Batch) advance(op *Operation, e *evidence, seen payment.StepType) {
 	if op.Status == payment.Pending && op.DueAt == 0 {
 		b.lookUp(op, b.backoff(op, e.RetryAfter))
 	}
+}
+
+// tooLittleToGoOn reports whether a failure or a draft, which no call of ours asked for, must wait for a lookup.
+// Until an inquiry has been answered, another account may have paid.
+func (b *Batch) tooLittleToGoOn(op *Operation, e *evidence) bool {
+	if e.answers != nil || e.Record == nil || findingOf(&e.Observation) != dormant {
+		return false
+	}
+	return op.Unasked && !e.inquired || e.Record.State == provider.Failed && b.mayHaveFailedBefore(op)
 }
 
 // mayHaveFailedBefore reports whether a list could be showing the failure of a send from before

@@ -44,7 +44,9 @@ type Mark struct {
 func (g *Gateway) Mark() Mark { return Mark{g.Commits, g.CommittedAt} }
 
 // guarded reports whether the signs that an ordinary test set-up would trip are in force.
-func (b *Batch) guarded() bool { return b.rules.GuardHistory || b.gateway.Mode == ModeLive }
+func (b *Batch) guarded() bool { return b.rules.guards(&b.gateway) }
+
+func (r Rules) guards(g *Gateway) bool { return r.GuardHistory || g.Mode == ModeLive }
 
 // watchHistory runs before every batch's commands, so that nothing is decided on a suspect database
 // outside recovery.
@@ -84,8 +86,16 @@ func (g *Gateway) Lacks(seen Mark) bool {
 
 func (b *Batch) unservedTooLong() bool {
 	g := &b.gateway
-	unserved := b.now.Sub(g.ServedAt + Time(g.Excused))
-	return b.rules.Serves && b.guarded() && g.LastOperation > 0 && unserved > b.rules.MaxDowntime
+	since := g.ServedAt + Time(g.Excused)
+	switch {
+	case b.rules.Serves:
+	case g.Recovering:
+		// A resume excuses the downtime before it, so a snapshot of a recovery must be noticed first.
+		since = max(since, g.NoticedAt)
+	default:
+		return false
+	}
+	return b.guarded() && g.LastOperation > 0 && b.now.Sub(since) > b.rules.MaxDowntime
 }
 
 // learnOfLoss takes proof that something which happened at lostAt is not in this history. It starts a
@@ -93,7 +103,7 @@ func (b *Batch) unservedTooLong() bool {
 // stored event before it.
 func (b *Batch) learnOfLoss(cause payment.RecoveryCause, lostAt, earlierEvent Time) {
 	g := &b.gateway
-	if g.Loss.EarliestFrom <= lostAt && lostAt <= g.Loss.NoticedAt {
+	if g.Loss.allowsFor(lostAt) {
 		return
 	}
 	if !g.Recovering || lostAt < g.RewoundTo || lostAt > g.NoticedAt {
@@ -102,8 +112,9 @@ func (b *Batch) learnOfLoss(cause payment.RecoveryCause, lostAt, earlierEvent Ti
 	b.proveRewind(cause)
 }
 
-// sharedUntil dates a rewind that lost something at lostAt. Between the snapshot and its return this history has
-// nothing, so any moment of it from before lostAt is also from before the snapshot.
+// sharedUntil dates a rewind that lost something at lostAt. Say that a snapshot from 10:00 is put back at 12:00,
+// and lostAt is 11:00. This history has nothing between 10:00 and 12:00, so any moment of it from before 11:00
+// is safely before the snapshot too.
 func (g *Gateway) sharedUntil(lostAt, earlierEvent Time) Time {
 	switch {
 	case g.ServedAt < lostAt:

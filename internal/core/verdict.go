@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/pixonce/pixonce/payment"
@@ -32,7 +31,7 @@ func (c *Resolve) verdict(b *Batch, op *Operation) (func(), error) {
 	}
 
 	if found == moved && op.paysOut() {
-		b.hear(&c.inquiry, nil)
+		b.applyAnswers(&c.inquiry, nil)
 		return nil, payment.Errorf(payment.Conflict, "the provider now shows this as paid, so it cannot be declared not paid")
 	}
 	if risk := b.riskOfPaying(op, found); risk != "" && !c.mayStillPay {
@@ -47,9 +46,6 @@ func (c *Resolve) verdict(b *Batch, op *Operation) (func(), error) {
 
 // riskOfPaying says why a payout may yet be paid, or nothing.
 func (b *Batch) riskOfPaying(op *Operation, found finding) string {
-	at, _ := b.siteOf(op.ProviderSeq)
-	// The last send was claimed within half the key memory of the first, and may take as long again to arrive.
-	landsBy := op.DoubtSince.Add(cmp.Or(at.KeyMemory, day))
 	switch {
 	case !op.paysOut():
 		return ""
@@ -57,7 +53,7 @@ func (b *Batch) riskOfPaying(op *Operation, found finding) string {
 		return "the provider still shows it in progress"
 	case found == unclear:
 		return "the provider did not say whether it has this payment"
-	case op.InDoubt > 0 && b.now < landsBy && !(op.Review == payment.CaseRecordMismatch && op.Acknowledged):
+	case b.sendMayStillArrive(op) && !(op.Review == payment.CaseRecordMismatch && op.Acknowledged):
 		return "the provider has no payment for it now, but a request that was never answered may still arrive"
 	case op.LostSince != 0 && b.now < b.landedAt():
 		return "the provider has no payment for it now, but a request from before the recovery may still arrive"

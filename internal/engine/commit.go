@@ -22,6 +22,8 @@ type Committed struct {
 	// Refusals holds each command's refusal, or nil.
 	Refusals []error
 	Changes  core.Changes
+	// Now is the time of the batch, by the database's clock.
+	Now core.Time
 	// Wrote is false if the commands changed nothing.
 	Wrote bool
 }
@@ -41,7 +43,7 @@ func Commit(ctx context.Context, writer Writer, rules core.Rules, seed uint64, c
 			return nil, err
 		}
 	}
-	done := &Committed{Refusals: batch.Errors()}
+	done := &Committed{Refusals: batch.Errors(), Now: head.Now}
 	if done.Changes, done.Wrote = batch.Changes(); !done.Wrote {
 		tx.Rollback()
 		return done, nil

@@ -49,7 +49,7 @@ func (w *world) snapshot() (putBack func()) {
 func (w *world) command(c core.Command) {
 	db := must(store.Open(w.ctx, w.path, store.Options{Clock: w.clock}))
 	defer db.Close()
-	check(must(engine.Commit(w.ctx, db, core.Rules{GuardHistory: w.guarded}, 1, []core.Command{c})).Refusals[0])
+	check(must(engine.Commit(w.ctx, db, core.Rules{GuardHistory: w.guarded, MaxDowntime: w.maxDowntime}, 1, []core.Command{c})).Refusals[0])
 }
 
 // serve lets time pass under a running node.
@@ -97,7 +97,8 @@ func TestAResumeOnAStoppedGatewayAccountsForItsDowntime(t *testing.T) {
 	w.wait(2 * w.maxDowntime)
 	w.command(core.Recover{})
 	db := must(store.Open(w.ctx, w.path, store.Options{Clock: w.clock}))
-	resume := &core.Resume{Epoch: must(db.Gateway(w.ctx)).Epoch, Overridden: []payment.Objection{{Reason: payment.AccountNotChecked, Provider: "main"}}}
+	resume := &core.Resume{Epoch: must(db.Gateway(w.ctx)).Epoch, ComparedAt: core.TimeOf(w.now),
+		Overridden: []payment.Objection{{Reason: payment.AccountNotChecked, Provider: "main"}}}
 	check(db.Close())
 	w.command(resume)
 	w.start()

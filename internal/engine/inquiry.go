@@ -127,7 +127,7 @@ func (e *Engine) AskAbout(ctx context.Context, operations []core.Identity) (aske
 	eachUntilSilent(ctx, len(claim.Calls), func(ctx context.Context, i int) []provider.Observation {
 		call := &claim.Calls[i]
 		questions := call.Questions()
-		answers := e.answer(ctx, questions)
+		answers := e.answerPatiently(ctx, questions)
 		results[i] = call.Result(answers...)
 		mu.Lock()
 		defer mu.Unlock()
@@ -141,6 +141,21 @@ func (e *Engine) AskAbout(ctx context.Context, operations []core.Identity) (aske
 	})
 	refusals, err := e.DoAll(ctx, results)
 	return asked, unanswered, errors.Join(append(refusals, err)...)
+}
+
+// answerPatiently asks again what got no answer. Among many lookups, a provider that is only flaky would
+// otherwise always fail a few.
+func (e *Engine) answerPatiently(ctx context.Context, questions []core.Question) []provider.Observation {
+	const retries = 3
+	answers := e.answer(ctx, questions)
+	for range retries {
+		for i := range answers {
+			if core.Failing(answers[i].Outcome) && ctx.Err() == nil {
+				answers[i] = e.answer(ctx, questions[i:i+1])[0]
+			}
+		}
+	}
+	return answers
 }
 
 // findPix books a Pix that is to be refunded, if a provider has received it.

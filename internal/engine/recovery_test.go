@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"testing"
 	"time"
@@ -31,7 +32,7 @@ func (w *world) backUp() (restore func()) {
 // resuming is a resume for which every account has been compared, and found in order.
 func (w *world) resuming(nothingLost bool) *core.Resume {
 	checks := []payment.ProviderCheck{{Provider: "main"}, {Provider: "other"}}
-	return &core.Resume{Epoch: w.gateway().Epoch, NothingLost: nothingLost, Checks: checks}
+	return &core.Resume{Epoch: w.gateway().Epoch, NothingLost: nothingLost, Checks: checks, ComparedAt: math.MaxInt64}
 }
 
 func (w *world) resume() { w.do(w.resuming(false)) }
@@ -108,12 +109,14 @@ func TestACancelInRecoveryAsksTheProvider(t *testing.T) {
 		w.do(send.Result(w.call(send)))
 		must(w.Cancel(w.ctx, "w"))
 		restore()
-		refused(t, errOf(w.Cancel(w.ctx, "w")), payment.Unavailable) // that send could still land
-		w.wait(2 * time.Minute)
-		must(w.Cancel(w.ctx, "w"))
+		refused(t, errOf(w.Cancel(w.ctx, "w")), payment.TooLate) // that send could still land
 		w.resume()
+		w.withdraw("w", 100) // not even a repeat has it sent now
 		w.settle()
-		w.is("w", "CANCELLED")
+		inDoubt := w.cases(payment.CaseCancelledInDoubt)[0]
+		w.wait(24 * time.Hour)
+		check(w.resolve(inDoubt, payment.ResolveRequest{Action: payment.NotPaid}))
+		w.has("ana", 100, 0)
 		w.paidOut(0)
 	})
 	t.Run("not in the backup", func(t *testing.T) {

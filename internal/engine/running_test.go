@@ -200,13 +200,13 @@ func (a *rateLimited) Send(context.Context, provider.Order) provider.Observation
 	return provider.Observation{Outcome: provider.Unavailable, RetryAfter: 30 * time.Second}
 }
 
-func TestRetryAfterPausesTheWholeProvider(t *testing.T) {
+func TestRetryAfterPausesItsOwnKindOfCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		adapter := &rateLimited{Adapter: direct.New(books.New(books.Options{}), direct.Options{})}
 		w, _ := running(t, engine.Provider{Adapter: adapter, Concurrency: 1}, nil)
 		w.payOut(10)
 		time.Sleep(time.Second)
-		refused(t, w.Pace(w.ctx, "main"), payment.Unavailable)
+		check(w.Pace(w.ctx, "main")) // lookups go on
 		time.Sleep(28 * time.Second)
 		if got := adapter.calls.Load(); got != 1 {
 			t.Fatalf("%d calls within the Retry-After", got)

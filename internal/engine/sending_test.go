@@ -133,7 +133,7 @@ func TestAFinalStatusNeverChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := funded(t, books.Traits{})
 			for _, r := range append(append(order, order...), failed, failed) {
-				w.hear(w.record("w", r))
+				w.list(w.record("w", r))
 			}
 			w.is("w", "SUCCEEDED")
 			w.has("ana", 0, 0)
@@ -142,7 +142,7 @@ func TestAFinalStatusNeverChanges(t *testing.T) {
 	}
 	t.Run("paid after failed", func(t *testing.T) {
 		w := funded(t, books.Traits{})
-		w.hear(w.record("w", failed), w.record("w", paid), w.record("w", paid))
+		w.list(w.record("w", failed), w.record("w", paid), w.record("w", paid))
 		w.is("w", "FAILED")
 		w.has("ana", 100, 0)
 		w.has(payment.Suspense, -100, 0)
@@ -337,7 +337,7 @@ func TestAPayoutWithNoNameIsAskedAboutUntilItHasOne(t *testing.T) {
 
 func TestAPayoutSeenFirstWithNoKeyStillContradictsAFailure(t *testing.T) {
 	w := funded(t, books.Traits{})
-	w.hear(w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Failed}),
+	w.list(w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Failed}),
 		moved(provider.Movement{EndToEndID: "E1", Direction: payment.Out, Amount: 100}),
 		w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Paid, EndToEndID: "E1"}))
 	w.cases(payment.CasePaidAfterFailed)

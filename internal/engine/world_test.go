@@ -142,6 +142,11 @@ func (w *world) hear(observations ...provider.Observation) {
 	check(w.Observe(w.ctx, "main", observations))
 }
 
+// list shows records as the provider's own lists do, which count for more than a webhook.
+func (w *world) list(observations ...provider.Observation) {
+	w.do(&core.Observe{Provider: "main", Source: payment.FromReconciliation, Observations: observations})
+}
+
 func (w *world) webhooks() { w.hear(w.adapter.Webhooks()...) }
 
 func (w *world) reconcile() {

@@ -16,18 +16,38 @@ import (
 
 // comparison is what the providers showed in one recovery.
 type comparison struct {
-	epoch  int64
-	at     time.Time
+	epoch int64
+	// began is by the database's clock, and ended by this node's.
+	began  core.Time
+	ended  time.Time
 	checks []payment.ProviderCheck
 }
 
-func (c *comparison) standsFor(gateway *core.Gateway) bool {
-	return c.epoch == gateway.Epoch && time.Since(c.at) < checkLasts
+func (c *comparison) standsFor(gateway *core.Gateway, after core.Time) bool {
+	return c.epoch == gateway.Epoch && c.began >= after && time.Since(c.ended) < checkLasts
+}
+
+// waitUntil waits for a time by the database's clock, and gives the time then.
+func (s *Service) waitUntil(ctx context.Context, until core.Time) (core.Time, error) {
+	for {
+		done, err := s.engine.Rehearse(ctx, core.Heartbeat{})
+		if err != nil {
+			return 0, err
+		}
+		if done.Now >= until {
+			return done.Now, nil
+		}
+		select {
+		case <-ctx.Done():
+			return 0, engine.Unanswered(ctx.Err())
+		case <-time.After(min(until.Sub(done.Now), time.Second)):
+		}
+	}
 }
 
 // compare asks about each payout whose fate is not known. In recovery it then reconciles every account from
 // the date of the rewind.
-func (s *Service) compare(ctx context.Context, gateway *core.Gateway, progress func(reconcile.Progress)) (comparison, error) {
+func (s *Service) compare(ctx context.Context, gateway *core.Gateway, nothingLost bool, progress func(reconcile.Progress)) (comparison, error) {
 	rules := s.engine.Rules()
 	if len(rules.Providers) == 0 || !gateway.Paused && !gateway.Recovering {
 		return comparison{}, nil
@@ -37,6 +57,10 @@ func (s *Service) compare(ctx context.Context, gateway *core.Gateway, progress f
 		if err := s.engine.Do(ctx, core.Bind{}); err != nil {
 			return comparison{}, err
 		}
+	}
+	began, err := s.waitUntil(ctx, rules.CompareAfter(gateway, nothingLost))
+	if err != nil {
+		return comparison{}, err
 	}
 	asked, unanswered, err := s.askAboutOpenPayouts(ctx)
 	if err != nil || !gateway.Recovering {
@@ -56,7 +80,7 @@ func (s *Service) compare(ctx context.Context, gateway *core.Gateway, progress f
 		})
 	}
 	group.Wait()
-	return comparison{gateway.Epoch, time.Now(), checks}, engine.Unanswered(errors.Join(failures...))
+	return comparison{gateway.Epoch, began, time.Now(), checks}, engine.Unanswered(errors.Join(failures...))
 }
 
 var errSilent = errors.New("the providers do not answer")

@@ -45,10 +45,13 @@ func addPage(backlog *payment.Backlog, page *core.Outlook) {
 		backlog.Sample = append(backlog.Sample, op.Public())
 	}
 	backlog.Sample = backlog.Sample[max(len(backlog.Sample)-sampleSize, 0):]
-	for sum, part := range map[*payment.Tally]payment.Tally{
-		&backlog.Unsure: page.Unsure, &backlog.Unconfirmed: page.Unconfirmed, &backlog.Overdrawn: page.Overdrawn, &backlog.InReview: page.InReview,
-	} {
-		sum.Count += part.Count
-		sum.Total += part.Total
-	}
+	addTo(&backlog.Unsure, page.Unsure)
+	addTo(&backlog.Unconfirmed, page.Unconfirmed)
+	addTo(&backlog.Overdrawn, page.Overdrawn)
+	addTo(&backlog.InReview, page.InReview)
+}
+
+func addTo(sum *payment.Tally, part payment.Tally) {
+	sum.Count += part.Count
+	sum.Total += part.Total
 }

@@ -46,6 +46,15 @@ func (s *Service) Backlog(ctx context.Context, nothingLost bool) (payment.Backlo
 	return s.outlook(ctx, &gateway, nothingLost, nil)
 }
 
+// WaitBeforeCheck gives about how long Check would wait before it began.
+func (s *Service) WaitBeforeCheck(ctx context.Context, nothingLost bool) (time.Duration, error) {
+	gateway, err := s.state(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return max(s.engine.Rules().CompareAfter(&gateway, nothingLost).Sub(core.TimeOf(time.Now())), 0), nil
+}
+
 // Check asks the providers, books what they show, and then gives the backlog with any objections to a resume.
 // progress may be nil.
 func (s *Service) Check(ctx context.Context, nothingLost bool, progress func(reconcile.Progress)) (payment.Backlog, error) {
@@ -59,7 +68,7 @@ func (s *Service) check(ctx context.Context, nothingLost bool, progress func(rec
 	if err != nil {
 		return payment.Backlog{}, err
 	}
-	if s.last, err = s.compare(ctx, &gateway, progress); err != nil {
+	if s.last, err = s.compare(ctx, &gateway, nothingLost, progress); err != nil {
 		return payment.Backlog{}, err
 	}
 	backlog, err := s.outlook(ctx, &gateway, nothingLost, s.last.checks)
@@ -80,7 +89,7 @@ func (s *Service) state(ctx context.Context) (core.Gateway, error) {
 
 // object fills in why a resume would be refused.
 func (s *Service) object(ctx context.Context, backlog *payment.Backlog) error {
-	resume := &core.Resume{Epoch: backlog.Epoch, NothingLost: backlog.NothingLost, Checks: backlog.Checks}
+	resume := &core.Resume{Epoch: backlog.Epoch, NothingLost: backlog.NothingLost, Checks: backlog.Checks, ComparedAt: s.last.began}
 	if _, err := s.engine.Rehearse(ctx, resume); err != nil {
 		return err
 	}
@@ -88,55 +97,72 @@ func (s *Service) object(ctx context.Context, backlog *payment.Backlog) error {
 	return nil
 }
 
-// Resume ends the pause or the recovery that an admin has reviewed. It gives the objections, if it refuses.
-func (s *Service) Resume(ctx context.Context, reviewed payment.Backlog, by string) ([]payment.Objection, error) {
+// Resumed is how a resume went.
+type Resumed struct {
+	// Objections are why it was refused, if it was.
+	Objections []payment.Objection
+	// Released is what it let out. That may be more than was reviewed, since requests go on coming.
+	Released payment.Tally
+}
+
+// Resume ends the pause or the recovery that an admin has reviewed.
+func (s *Service) Resume(ctx context.Context, reviewed payment.Backlog, by string) (Resumed, error) {
 	reviewed.Objections = nil
 	return s.resume(ctx, reviewed, "", by)
 }
 
 // Force is Resume in spite of the objections in reviewed. One that is new, or has grown, still refuses it.
-func (s *Service) Force(ctx context.Context, reviewed payment.Backlog, reason, by string) ([]payment.Objection, error) {
+func (s *Service) Force(ctx context.Context, reviewed payment.Backlog, reason, by string) (Resumed, error) {
 	if err := core.CheckReason(reason); err != nil {
-		return nil, err
+		return Resumed{}, err
 	}
 	return s.resume(ctx, reviewed, reason, by)
 }
 
-func (s *Service) resume(ctx context.Context, reviewed payment.Backlog, reason, by string) ([]payment.Objection, error) {
+func (s *Service) resume(ctx context.Context, reviewed payment.Backlog, reason, by string) (Resumed, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	gateway, err := s.state(ctx)
 	if err != nil {
-		return nil, err
+		return Resumed{}, err
 	}
 	if !gateway.Paused && !gateway.Recovering {
-		return nil, nil // a second click
+		return Resumed{}, nil // a second click
 	}
-	if gateway.Recovering && gateway.Epoch == reviewed.Epoch && !s.last.standsFor(&gateway) {
-		if s.last, err = s.compare(ctx, &gateway, nil); err != nil {
-			return nil, err
+	compared := s.last
+	s.last = comparison{} // whoever tries again has put something right, so it must be compared again
+	stands := compared.standsFor(&gateway, s.engine.Rules().CompareAfter(&gateway, reviewed.NothingLost))
+	if gateway.Recovering && gateway.Epoch == reviewed.Epoch && !stands {
+		if compared, err = s.compare(ctx, &gateway, reviewed.NothingLost, nil); err != nil {
+			return Resumed{}, err
 		}
 	}
-	resume := &core.Resume{Epoch: reviewed.Epoch, NothingLost: reviewed.NothingLost, Checks: s.last.checks, Overridden: reviewed.Objections}
-	s.last = comparison{} // whoever tries again has put something right, so it must be compared again
+	leaving, err := s.outlook(ctx, &gateway, reviewed.NothingLost, compared.checks)
+	if err != nil {
+		return Resumed{}, err
+	}
+
+	resume := &core.Resume{Epoch: reviewed.Epoch, NothingLost: reviewed.NothingLost,
+		Checks: compared.checks, ComparedAt: compared.began, Overridden: reviewed.Objections}
 	refusals, err := s.engine.DoAll(ctx, []core.Command{resume})
 	if err != nil {
-		return nil, err
+		return Resumed{}, err
 	} else if refusals[0] != nil {
-		return resume.Objections, refusals[0]
+		return Resumed{Objections: resume.Objections}, refusals[0]
 	}
-	if err := s.keys.Audit(ctx, by, "gateway.resume", "", auditDetail(&reviewed, gateway.Recovering, resume.Objections, reason)); err != nil {
-		return nil, err
+	resumed := Resumed{Released: payment.Tally{Count: int64(leaving.Count), Total: leaving.Total}}
+	if err := s.keys.Audit(ctx, by, "gateway.resume", "", auditDetail(&leaving, resume.Objections, reason)); err != nil {
+		return resumed, err
 	}
 	if gateway.Recovering {
-		s.hurry(ctx)
+		s.lookUpOpenPayoutsNow(ctx)
 	}
-	return nil, nil
+	return resumed, nil
 }
 
-func auditDetail(reviewed *payment.Backlog, recovering bool, overridden []payment.Objection, reason string) string {
-	detail := fmt.Sprintf("%d payments, %s", reviewed.Count, reviewed.Total)
-	if recovering && reviewed.NothingLost {
+func auditDetail(released *payment.Backlog, overridden []payment.Objection, reason string) string {
+	detail := fmt.Sprintf("%d payments, %s", released.Count, released.Total)
+	if released.NothingLost {
 		detail += "; nothing lost"
 	}
 	if reason != "" {
@@ -149,8 +175,8 @@ func auditDetail(reviewed *payment.Backlog, recovering bool, overridden []paymen
 	return detail
 }
 
-// hurry brings each open payout's next lookup forward. If it fails, they go on at their own time.
-func (s *Service) hurry(ctx context.Context) {
+// lookUpOpenPayoutsNow brings each open payout's next lookup forward. If it fails, they go on at their own time.
+func (s *Service) lookUpOpenPayoutsNow(ctx context.Context) {
 	_ = s.engine.Store().WalkOpenPayouts(ctx, func(page []core.Identity) error {
 		asks := make([]core.Command, len(page))
 		for i, id := range page {

@@ -17,27 +17,47 @@ func (w *world) workCases() {
 	for _, seq := range w.db.openCases {
 		id := row(w.db.cases, seq).ID
 		if _, ok := w.decide(id); !ok {
+			if row(w.db.cases, seq).Type == payment.CaseRefusedInDoubt && w.strikes(0.1) && !w.blind() {
+				w.giveUpHastily(id)
+			}
 			continue
 		}
+		if w.deciding[id] {
+			continue
+		}
+		w.deciding[id] = true
 		var decision payment.ResolveRequest
-		w.submit(&job{build: func() []core.Command {
-			var ok bool
-			if decision, ok = w.decide(id); !ok {
+		w.inquire(func() core.Inquirer {
+			fresh, ok := w.decide(id)
+			if !ok || decision.Action != "" && fresh.Action != decision.Action {
+				delete(w.deciding, id)
 				return nil
 			}
-			decision.Reason = "checked against the statement"
-			return []core.Command{must(core.NewResolve(id, decision, "admin"))}
-		}, done: func(refusal error) {
+			decision = fresh
+			// This admin can see the network, and so knows that nothing is on its way.
+			fresh.Reason, fresh.MayStillPay = "checked against the statement", fresh.Action == payment.NotPaid
+			return must(core.NewResolve(id, fresh, "admin"))
+		}, func(_ core.Inquirer, refusal error) {
+			delete(w.deciding, id)
 			switch payment.CodeOf(refusal) {
 			case "":
 				w.reached[adminGoals[decision.Action]]++
-			case payment.Conflict, payment.AlreadyResolved:
+			case payment.Conflict, payment.AlreadyResolved, payment.Unavailable, payment.NotFound:
 				w.tracef("admin: %s of case %d: %v", decision.Action, seq, refusal)
 			default:
 				fail("an admin's %s was refused: %v", decision.Action, refusal)
 			}
-		}, lost: func() {}})
+		})
 	}
+}
+
+// giveUpHastily has an admin declare a payout not paid with no evidence, but stop at the warning that it may still pay.
+func (w *world) giveUpHastily(id uuid.UUID) {
+	w.inquire(func() core.Inquirer {
+		return must(core.NewResolve(id, payment.ResolveRequest{Action: payment.NotPaid, Reason: "the statement is empty"}, "admin"))
+	}, func(_ core.Inquirer, refusal error) {
+		w.reach(adminIsWarned, payment.CodeOf(refusal) == payment.Conflict)
+	})
 }
 
 // decide gives the right answer to a case, if there is one yet.
@@ -142,6 +162,6 @@ func (w *world) pause() {
 	}
 	w.reached[adminPauses]++
 	w.pausing++
-	w.offline(core.Pause{})
+	w.offline(core.Pause{All: w.chance(0.5)})
 	w.after(20*time.Second, func() { w.pausing-- })
 }

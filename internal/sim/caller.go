@@ -18,6 +18,8 @@ import (
 
 // request is the caller's own record of an operation, which it saves before it calls.
 type request struct {
+	// forged is set once a false webhook has called its charge paid. Nobody pays it after that.
+	forged bool
 	core.Identity
 	content core.Content
 	// bulk is its batch, if it is a row of one.

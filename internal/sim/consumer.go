@@ -97,7 +97,9 @@ func (w *world) consume() {
 			c.transferred[row(w.db.operations, stored.OperationSeq).Key] = true
 		}
 		if m := event.Movement; m != nil && event.Case == nil && stored.Amount > 0 && m.Direction == payment.In && m.OriginalEndToEndID == "" {
-			c.received = append(c.received, *m)
+			if row(w.db.movements, stored.MovementSeq).Direction == payment.In { // and not the undoing of a payout
+				c.received = append(c.received, *m)
+			}
 		}
 	}
 }

@@ -64,6 +64,7 @@ var (
 		payment.CaseFailedInDoubt:     goal("sending: failed, with several sends in doubt"),
 		payment.CaseRecordMismatch:    goal("sending: another amount or payee"),
 		payment.CaseRefusedInDoubt:    goal("sending: refused, with a send in doubt"),
+		payment.CaseCancelledInDoubt:  goal("recovery: cancelled, with a send in doubt"),
 		payment.CaseKeyMemoryPassed:   goal("sending: a resend falls due past half the key memory"),
 		payment.CaseStuck:             goal("sending: stuck"),
 		payment.CaseProviderDown:      goal("sending: one case for an outage"),
@@ -109,6 +110,8 @@ var (
 	callerChangesBody       = goal("caller: changes the body")
 	callerCancels           = goal("caller: cancels")
 	callerCancelsTooLate    = goal("caller: cancels too late")
+	adminIsWarned           = goal("admin: is warned that a payout may still pay")
+	faultFalseWebhook       = goal("fault: a webhook that is not true")
 	callerCancelsInRecovery = goal("caller: cancels in recovery")
 	adminPauses             = goal("admin: pauses")
 	adminGoals              = map[payment.Action]Goal{

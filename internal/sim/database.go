@@ -118,6 +118,13 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 	for _, due := range needs.Due {
 		operations = d.appendDue(operations, due, t.now, t.era > 0)
 	}
+	for _, need := range needs.Misdated {
+		for _, r := range d.due {
+			if r.provider == need.ProviderSeq && r.at > need.After {
+				operations = append(operations, r.seq)
+			}
+		}
+	}
 	for _, id := range needs.Movements {
 		movements = append(movements, d.byMovement[inward(id)], d.byMovement[outward(id)])
 		movements = append(movements, d.byOriginal[id]...)
@@ -133,7 +140,7 @@ func (t transaction) Load(_ context.Context, needs core.Needs) (core.Rows, error
 		cases = append(cases, d.byCase[id])
 	}
 	for i := 0; needs.Suspects != 0 && i < len(d.movements); i++ {
-		if m := &d.movements[i]; m.Unplaced() && m.MovedAt >= needs.Suspects {
+		if m := &d.movements[i]; m.Unplaced() && (m.MovedAt >= needs.Suspects || m.Parked && m.Seq > d.gateway.MovementsKept) {
 			movements = append(movements, m.Seq)
 		}
 	}

@@ -120,14 +120,14 @@ func (w *world) judgeOperation(op *core.Operation) {
 
 // judgeClaim checks a call that is about to be made, and gives its request.
 func (w *world) judgeClaim(call *core.Call) *request {
-	r, op := w.byKey[call.Order.Key], w.db.operation(call.Order.Key)
+	r, op, g := w.byKey[call.Order.Key], w.db.operation(call.Order.Key), &w.db.gateway
 	switch {
 	case r == nil:
 		fail("invariant 5: a call goes out under %s, which is the key of no operation", call.Order.Key)
 	case call.Send && (op == nil || !op.Sending || op.Calls != call.Number):
 		fail("a send of %s goes out, and no commit has recorded it", r.Key)
 	case !call.Send:
-	case w.db.gateway.Paused || w.db.gateway.Unclaimed || w.db.gateway.Recovering && paysOut(op.Kind):
+	case g.ChargesPaused || g.Unclaimed || (g.Paused || g.Recovering) && paysOut(op.Kind):
 		fail("a send of %s was claimed during a pause or a recovery", r.Key)
 	case paysOut(op.Kind):
 		w.db.checkCover(op)

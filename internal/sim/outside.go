@@ -34,7 +34,7 @@ func (w *world) invitePayers(c *commit) {
 }
 
 func (s *site) pay(r *request) {
-	if s.healed || released(r.told) {
+	if s.healed || released(r.told) || r.forged {
 		return
 	}
 	var paid books.Payment

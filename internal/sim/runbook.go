@@ -62,6 +62,8 @@ func (w *world) cancelReleased(r *request, done func()) {
 		switch code := payment.CodeOf(refusal); {
 		case code == payment.TooLate && r.exposed && (wasBlind || w.blind()):
 			// With no sign of the rewind, the gateway takes a send that it remembers to be in doubt.
+		case code == payment.TooLate && w.db.operation(r.Key) != nil && w.db.operation(r.Key).InDoubt > 0:
+			// A send that the database remembers may still land. An admin decides it.
 		case code == payment.Unavailable:
 			w.after(20*time.Second, func() { w.cancelReleased(r, done) })
 			return
@@ -107,6 +109,11 @@ func (a *attempt) begin() {
 		a.finish()
 		return
 	}
+	if after := a.commandRules().CompareAfter(&a.db.gateway, nothingLost); a.now < after && !a.chance(a.careless) {
+		a.at(after, a.begin)
+		return
+	}
+	a.resume.ComparedAt = a.now
 	ask := &core.AskAbout{}
 	a.insist(func() []core.Command {
 		ask = &core.AskAbout{Operations: a.openPayouts()}

@@ -109,6 +109,8 @@ type world struct {
 	// catchingUp counts the backend's passes that are planned or under way, and pausing the pauses.
 	catchingUp, pausing int
 	resuming            bool
+	// deciding holds the cases that an admin is busy with.
+	deciding map[uuid.UUID]bool
 	// unjudged marks the world of a copy that is served beside the original.
 	unjudged bool
 
@@ -119,7 +121,8 @@ type world struct {
 func newWorld(config Config) *world {
 	w := &world{
 		Config: config, Rand: rand.New(rand.NewPCG(config.Seed, 0)), now: start, machine: machine{place: "disk", timeline: 1},
-		byKey: map[uuid.UUID]*request{}, bySpelling: map[string]*request{}, consumer: newConsumer(), reached: Coverage{},
+		byKey: map[uuid.UUID]*request{}, bySpelling: map[string]*request{}, deciding: map[uuid.UUID]bool{},
+		consumer: newConsumer(), reached: Coverage{},
 	}
 	w.profile = w.drawProfile()
 	if w.aged {

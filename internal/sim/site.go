@@ -90,6 +90,7 @@ func (s *site) begin() {
 	s.every(2*s.span(), func() { s.spell(&s.downUntil, "is down") })
 	s.every(2*s.span(), func() { s.spell(&s.emptyUntil, "has no funds") })
 	s.every(20*s.gap, s.moveUnasked)
+	s.every(10*s.gap, s.lie)
 	s.every(pick(s.world, 10*time.Second, time.Minute, 10*time.Minute), s.reconcileRecent)
 	s.every(2*s.span()+time.Minute, func() {
 		if !s.healed {

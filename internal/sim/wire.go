@@ -9,18 +9,22 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/provider"
+	"github.com/pixonce/pixonce/sandbox/books"
 )
 
 // wire is the chances that a provider's messages go astray or say less than they might.
 type wire struct {
 	dropped, repeated, delayed                    float64
 	masked, unnamed, keyless, garbled, wrongTotal float64
+	// proven is set if webhooks rest on more than a shared secret.
+	proven bool
 }
 
 func (w *world) drawWire() wire {
 	return wire{
 		dropped: pick(w, 0, w.rate(0.6), w.rate(0.6), 1), repeated: w.rate(0.4), delayed: w.rate(0.5),
 		masked: w.rate(0.5), unnamed: w.rate(0.3), keyless: w.rate(0.5), garbled: w.rate(0.1), wrongTotal: w.rate(0.2),
+		proven: w.chance(0.4),
 	}
 }
 
@@ -42,6 +46,7 @@ func (s *site) announce() {
 
 func (s *site) deliver(seen provider.Observation) {
 	seen = s.garble(s.blur(seen))
+	seen.Proven = s.wire.proven
 	var wait time.Duration
 	if s.strikes(s.wire.delayed) {
 		s.reached[faultDelayedWebhook]++
@@ -50,6 +55,33 @@ func (s *site) deliver(seen provider.Observation) {
 	s.after(wait, func() {
 		s.insist(func() []core.Command { return s.observe(payment.FromWebhook, s.misstate(seen)) }, func(error) {})
 	})
+}
+
+// lie sends a webhook that is not true: a payout has failed, or a charge that nobody can pay any more is paid.
+func (s *site) lie() {
+	if len(s.requests) == 0 || !s.strikes(0.3) {
+		return
+	}
+	r := s.requests[max(len(s.requests)-1-s.IntN(20), 0)]
+	s.insist(func() []core.Command {
+		op := s.db.operation(r.Key)
+		charge, _ := s.books.Lookup(books.Charge, r.Key.String())
+		seen := provider.Observation{Outcome: provider.Found, Key: r.Key, Proven: s.wire.proven}
+		switch {
+		case op == nil || op.Provider != s.Name:
+			return nil
+		case paysOut(op.Kind):
+			seen.Record = &provider.Record{Kind: op.Kind, State: provider.Failed}
+		case charge.State == books.Expired && op.Status == payment.Expired && !s.wire.proven:
+			r.forged = true
+			seen.Record = &provider.Record{Kind: op.Kind, State: provider.Paid}
+			seen.Movements = []provider.Movement{{EndToEndID: "E00000000202701010000forged00000", Direction: payment.In, Amount: op.Amount}}
+		default:
+			return nil
+		}
+		s.reached[faultFalseWebhook]++
+		return s.observe(payment.FromWebhook, seen)
+	}, func(error) {})
 }
 
 func (s *site) observe(source payment.Source, seen ...provider.Observation) []core.Command {

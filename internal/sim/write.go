@@ -98,7 +98,7 @@ func (d *database) writeMovements(written core.Written[core.Movement]) {
 		stored := row(d.movements, m.Seq)
 		stored.Key, stored.OperationSeq, stored.Account, stored.Counterparty = m.Key, m.OperationSeq, m.Account, m.Counterparty
 		stored.Reserved, stored.Parked, stored.Placement, stored.Original = m.Reserved, m.Parked, m.Placement, m.Original
-		stored.ChargeID, stored.TookKeyID = m.ChargeID, m.TookKeyID
+		stored.ChargeID, stored.TookKeyID, stored.Unconfirmed = m.ChargeID, m.TookKeyID, m.Unconfirmed
 		kept(stored, m)
 		indexKey(m)
 	}
@@ -126,6 +126,7 @@ func (d *database) writeCases(written core.Written[core.Case]) {
 	for _, c := range written.Updated {
 		stored := row(d.cases, c.Seq)
 		stored.Amount, stored.Resolution, stored.ResolvedBy, stored.ResolvedAt = c.Amount, c.Resolution, c.ResolvedBy, c.ResolvedAt
+		stored.Related, stored.TakenBack = c.Related, c.TakenBack
 		kept(stored, c)
 		if c.ResolvedAt != 0 {
 			d.openCases = slices.DeleteFunc(d.openCases, func(seq int64) bool { return seq == c.Seq })

@@ -50,6 +50,7 @@ func gatewayHistory(f fields, r *core.Gateway) fields {
 		field{"new_until", (*int64)(&r.NewUntil)},
 		field{"recovering", &r.Recovering},
 		field{"epoch", &r.Epoch},
+		field{"epoch_before", &r.EpochBefore},
 		field{"rewound_to", (*int64)(&r.RewoundTo)},
 		field{"noticed_at", (*int64)(&r.NoticedAt)},
 		field{"cause", (*string)(&r.Cause)},
@@ -60,7 +61,9 @@ func gatewayHistory(f fields, r *core.Gateway) fields {
 		field{"loss_from", (*int64)(&r.Loss.From)},
 		field{"loss_noticed_at", (*int64)(&r.Loss.NoticedAt)},
 		field{"loss_resumed_at", (*int64)(&r.Loss.ResumedAt)},
-		field{"loss_earliest_from", (*int64)(&r.Loss.EarliestFrom)},
+		field{"loss_earlier_from", (*int64)(&r.Loss.EarlierFrom)},
+		field{"loss_earlier_until", (*int64)(&r.Loss.EarlierUntil)},
+		field{"loss_recent_from", (*int64)(&r.Loss.RecentFrom)},
 	)
 }
 
@@ -153,6 +156,7 @@ func progressState(f fields, r *core.Operation) fields {
 		field{"claimed_at", (*int64)(&r.ClaimedAt)},
 		field{"sending", &r.Sending},
 		field{"in_doubt", &r.InDoubt},
+		field{"sent_at", (*int64)(&r.SentAt)},
 		field{"doubt_since", (*int64)(&r.DoubtSince)},
 		field{"acknowledged", &r.Acknowledged},
 		field{"draft", &r.Draft},

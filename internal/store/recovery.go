@@ -10,11 +10,15 @@ import (
 // unexplained is never left out.
 const maxSuspects = 5000
 
-// suspectLoads answers Needs.Suspects. Its condition on movements is core.Movement.Unplaced.
+// suspectLoads answers Needs.Suspects. Its condition on movements is core.Movement.Unplaced. Each limit is a
+// sum so that SQLite does not plan the query again for each value.
 func suspectLoads(since core.Time, rows *core.Rows) []read {
 	const unplaced = `WHERE direction = 'out' AND account = '@suspense' AND moved_at >= $1
 		AND (original = '' OR parked OR placement = 'paid_after_failed') ORDER BY original <> '', moved_at LIMIT $2 + 0`
+	const parked = `WHERE seq > (SELECT movements_kept FROM gateway) AND parked AND direction = 'out' AND moved_at < $1
+		ORDER BY seq LIMIT $2 + 0`
 	return []read{
+		movements.load(&rows.Movements, movements.selection+parked, int64(since), int64(maxSuspects)),
 		movements.load(&rows.Movements, movements.selection+unplaced, int64(since), int64(maxSuspects)),
 		accounts.load(&rows.Accounts, accounts.selection+"WHERE sunk_epoch > 0 ORDER BY sunk_epoch DESC LIMIT $1 + 0", int64(maxSuspects)),
 	}

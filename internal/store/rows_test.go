@@ -85,7 +85,8 @@ func filled[R any](salt int64) *R {
 		switch n++; v.Kind() {
 		case reflect.Struct:
 			for i := range v.NumField() {
-				if v.Type().Field(i).IsExported() {
+				// MayStillPay confirms a decision, and is not stored with it.
+				if field := v.Type().Field(i); field.IsExported() && field.Name != "MayStillPay" {
 					fill(v.Field(i))
 				}
 			}

@@ -19,18 +19,23 @@ ALTER TABLE gateway ADD COLUMN loss_epoch BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE gateway ADD COLUMN loss_from BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE gateway ADD COLUMN loss_noticed_at BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE gateway ADD COLUMN loss_resumed_at BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE gateway ADD COLUMN loss_earliest_from BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gateway ADD COLUMN loss_earlier_from BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gateway ADD COLUMN loss_earlier_until BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gateway ADD COLUMN loss_recent_from BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gateway ADD COLUMN epoch_before BIGINT NOT NULL DEFAULT 0;
 
 -- Format 1's secret is random, so it can sign cursors, and every copy of the database agrees on it. Its
 -- nodes committed once a minute, so that much of the time since may not have been downtime.
 UPDATE gateway SET feed_key = secret, served_at = committed_at, excused = 60000000, movements_kept = last_movement,
     created_at = COALESCE((SELECT created_at FROM operations WHERE seq = 1), committed_at);
 
--- Format 1 did not record when a recovery ended. One that has ended is taken to have done so at once.
-UPDATE gateway SET noticed_at = rewound_to, loss_epoch = epoch, loss_from = rewound_to, loss_noticed_at = rewound_to,
-    loss_resumed_at = rewound_to, loss_earliest_from = rewound_to
+-- Format 1 did not record when a recovery ended. It was no later than the last resume in the audit log.
+UPDATE gateway SET loss_epoch = epoch, loss_from = rewound_to, loss_recent_from = rewound_to,
+    loss_resumed_at = COALESCE((SELECT MAX(at) FROM audit_log WHERE action = 'gateway.resume' AND at >= rewound_to), committed_at)
     WHERE epoch > 0 AND NOT recovering;
--- Nobody is asked to confirm it again. What had not caught up with it does so now, by format 1's rule, and is looked up.
+UPDATE gateway SET noticed_at = loss_resumed_at, loss_noticed_at = loss_resumed_at;
+-- Batches and payouts that were open at such a recovery need no confirmation now, as they needed none then. A payout
+-- that had not yet been looked up since is put in doubt, by format 1's rule. The two tests of status match an index.
 UPDATE payouts SET epoch = (SELECT epoch FROM gateway) WHERE fed = chunks AND NOT (SELECT recovering FROM gateway);
 UPDATE progress SET epoch = g.epoch, in_doubt = in_doubt + 2, claimed_at = 0, sending = FALSE, lane = 3,
     doubt_since = CASE WHEN doubt_since BETWEEN 1 AND g.rewound_to THEN doubt_since ELSE g.rewound_to END
@@ -47,6 +52,8 @@ UPDATE providers SET first_read_at = COALESCE((SELECT since FROM watermarks WHER
 
 ALTER TABLE operations ADD COLUMN as_given TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE progress ADD COLUMN sent_at BIGINT NOT NULL DEFAULT 0;
+UPDATE progress SET sent_at = updated_at WHERE status <> 'SUCCEEDED' AND status = 'PENDING' AND in_doubt > 0;
 ALTER TABLE progress ADD COLUMN draft BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE progress ADD COLUMN key_id_taken BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE progress ADD COLUMN spelling TEXT NOT NULL DEFAULT '';
