@@ -83,10 +83,12 @@ const (
 // BatchPreview is what paying a file would do.
 type BatchPreview struct {
 	Name string `json:"name"`
+	BatchLayout
 	// Count and Total cover the rows that could be read.
-	Count  int64      `json:"count"`
-	Total  pix.Amount `json:"total"`
-	Digest string     `json:"digest"`
+	Count   int64         `json:"count"`
+	Total   pix.Amount    `json:"total"`
+	Digest  string        `json:"digest" doc:"Send it back as it is. It stands for the rows, and for the look-alikes that are shown."`
+	Wallets []WalletTally `json:"wallets" doc:"What the rows take from each of up to 100 wallets. @business is first, if it pays any."`
 	// Rows are the first of the file.
 	Rows []BatchRow `json:"rows"`
 	// Errors must be empty before the batch can be paid.
@@ -127,12 +129,13 @@ type EarlierResult struct {
 	WaitSeconds int64  `json:"waitSeconds" doc:"How long until the unpaid rows can be cancelled. Until then paying gets 503, and stores nothing."`
 }
 
-// LookAlike is a recent batch that pays many of the same amounts to the same keys.
+// LookAlike is a recent batch that has paid, or may yet pay, some of the same amounts to the same keys.
 type LookAlike struct {
 	Name  string `json:"name"`
 	Count int64  `json:"count"`
-	// Shared counts the rows that the two have in common.
+	// Shared counts the rows that the two have in common, leaving out those that failed or were cancelled in it.
 	Shared    int       `json:"shared"`
+	Lines     []int     `json:"lines" doc:"Up to 1000 of those rows, by their lines in the previewed file."`
 	CreatedAt time.Time `json:"createdAt"`
 }
 

@@ -19,12 +19,13 @@ var (
 		"thousands or decimals; write it with two decimals")
 	// ErrAmountTooLarge refuses an amount above MaxAmount.
 	ErrAmountTooLarge = errors.New("the amount is above " + MaxAmount.String())
+	// ErrAmountDecimals refuses an amount that is finer than a centavo.
+	ErrAmountDecimals = errors.New("the amount has more than two decimals")
 	// ErrOverflow refuses a sum that does not fit in an Amount.
 	ErrOverflow = errors.New("the sum of the amounts overflows")
 
 	errAmountEmpty    = errors.New("the amount is empty")
 	errAmountSigned   = errors.New("the amount must not be negative or have a sign")
-	errAmountDecimals = errors.New("the amount has more than two decimals")
 	errAmountGrouping = errors.New("the amount's thousands separators are misplaced")
 	errAmountSyntax   = errors.New("the amount is not a plain decimal number")
 )
@@ -69,6 +70,9 @@ func ParseReais(text string) (Amount, error) {
 		whole, thousands, decimals = text, mark, "0"
 	case len(decimals) == 3 && consistsOf(decimals, isDigit) && isLeadingGroup(whole):
 		return 0, ErrAmbiguousAmount
+	case len(decimals) > 3, len(decimals) == 3 && strings.Contains(whole, thousands):
+		// Databases export "150,0000". Three digits alone could still be thousands.
+		decimals = decimals[:2] + strings.TrimRight(decimals[2:], "0")
 	}
 	reais, err := ungroup(whole, thousands)
 	if err != nil {
@@ -125,7 +129,7 @@ func fromDigits(reais, decimals string) (Amount, error) {
 		return 0, errAmountSyntax
 	}
 	if len(decimals) > 2 {
-		return 0, errAmountDecimals
+		return 0, ErrAmountDecimals
 	}
 	var amount Amount
 	for _, digit := range reais {

@@ -58,6 +58,9 @@ var (
 // form that two types share. It does not ask whether the key is registered.
 func ParseKey(text string, declared KeyType) (Key, error) {
 	text = trim(text)
+	if !strings.Contains(text, "@") {
+		text = retyped(text)
+	}
 	if text == "" {
 		return Key{}, errKeyEmpty
 	}

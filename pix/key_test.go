@@ -21,7 +21,7 @@ func TestParseKeyInfersType(t *testing.T) {
 	checkParser(t, keyParser(""), map[string]pix.Key{
 		"123.456.789-09": cpf, "123456789-09": cpf,
 		"+5511987654374": phone, "+55 (11) 98765-4374": phone, "(11) 9 8765-4374": phone, "11 98765-4374": phone,
-		"5511987654374": phone, "\u202a+55 11 98765-4374\u202c": phone,
+		"5511987654374": phone, "11 98765\u20114374": phone, "\u202a+55 11 98765-4374\u202c": phone,
 		"+14155552671":                   {Type: pix.KeyPhone, Value: "+14155552671"},
 		"12.abc.345/01de-35":             {Type: pix.KeyCNPJ, Value: "12ABC34501DE35"},
 		"11222333000181":                 {Type: pix.KeyCNPJ, Value: "11222333000181"},

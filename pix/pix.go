@@ -50,3 +50,19 @@ func without(text, punctuation string) string {
 		return r
 	}, text)
 }
+
+// retyped gives a number as it would be typed: a chat or a contact card puts typographic hyphens, and
+// invisible marks, between its digits.
+func retyped(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r <= unicode.MaxASCII:
+			return r
+		case unicode.Is(unicode.Pd, r):
+			return '-'
+		case unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return r
+	}, text)
+}

@@ -34,7 +34,7 @@ func ParseTaxID(text string) (TaxID, error) {
 	return "", errTaxIDLength
 }
 
-func bareTaxID(text string) string { return without(trim(text), "./-") }
+func bareTaxID(text string) string { return without(retyped(trim(text)), "./-") }
 
 func parseCPF(bare string) (TaxID, error) {
 	if len(bare) != cpfLength || !consistsOf(bare, isDigit) {

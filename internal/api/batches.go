@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 	"github.com/pixonce/pixonce/pix"
 )
@@ -21,30 +23,40 @@ const (
 func (s *server) batchRoutes() []route {
 	whole := &huma.Schema{Type: huma.TypeInteger, Minimum: new(1.0)}
 	yes := &huma.Schema{Type: huma.TypeBoolean}
+	titles := &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}}
+	choices := []parameter{
+		{"column", "Reads a column as a field, as in `wallet=Loja`. Repeat it for each. The fields are " +
+			strings.Join(payoutfile.Fields(), ", ") + ".", titles},
+		{"ignoreColumn", "Confirms that the column with this title does not bear on the payments. Repeat it for each.", titles},
+		{"sheet", "The sheet to read, in a workbook that has several filled ones.", nil},
+		choiceParameter("hiddenRows", "What to do with the rows that the sheet hides or filters out.",
+			[]any{string(payment.SkipHiddenRows), string(payment.PayHiddenRows)}),
+	}
 	return []route{{
 		method: http.MethodPost, path: "/v1/batches/{name}/preview", role: access.Write, handle: s.previewBatch,
 		id: "previewBatch", tag: "Batches", summary: "See what paying a file would do",
 		description: "The body is the CSV or xlsx file itself. After a restore it may instead be `multipart/form-data`, with that " +
 			"file as the part `file` and the result file of the batch's earlier run as `result`. Nothing is stored. " +
+			"A filled column that is not read, a hidden row or column, or another filled sheet is an error until a parameter settles it. " +
 			"`conflict` means that the name holds other rows; with the field `result`, that no restore explains that run.",
-		upload: true, reply: reflect.TypeFor[payment.BatchPreview](), refusals: []payment.Code{payment.Conflict},
+		query: choices, upload: true, reply: reflect.TypeFor[payment.BatchPreview](), refusals: []payment.Code{payment.Conflict},
 	}, {
 		method: http.MethodPost, path: "/v1/batches/{name}", role: access.Write, handle: s.payBatch, creates: true,
 		id: "payBatch", tag: "Batches", summary: "Store a file under a name, and pay it",
-		description: "The body is the one that was previewed. The same rows under the same name are a replay. " +
+		description: "The body and the choices are those that were previewed. The same rows under the same name are a replay. " +
 			"The rows that a result file reports as failed or cancelled are cancelled first. " +
 			"A `conflict` names in `fields` what is not confirmed; with none, the name holds other rows.",
-		query: []parameter{
+		query: append([]parameter{
 			{"count", "Required. The preview's `count`.", whole},
 			{"total", "Required. The preview's `total`.", whole},
 			{"digest", "Required. The preview's `digest`.", nil},
 			{"resultDigest", "Required with a result file. The preview's `result.digest`.", nil},
 			{"twins", "Confirms the preview's `twins`.", yes},
-			{"lookAlikes", "Confirms the preview's `lookAlikes`.", yes},
+			{"lookAlikes", "Confirms the `lookAlikes` of the preview that gave `digest`, and no others.", yes},
 			{"afterRestore", "Vouches for the rows that no result file settles: any that failed or was cancelled in a run " +
 				"which a restore wiped out is still owed, or has had its id cancelled since.", yes},
 			{"neverGiven", "In place of `afterRestore`, once recovery has ended: confirms that there was no such run.", yes},
-		},
+		}, choices...),
 		upload: true, reply: reflect.TypeFor[payment.Batch](), refusals: []payment.Code{payment.Conflict},
 	}, {
 		method: http.MethodGet, path: "/v1/batches", role: access.Read,

@@ -122,3 +122,20 @@ func TestHalfADownloadCannotPassForTheWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestQuestionsAboutAFileAreAnsweredInTheQuery(t *testing.T) {
+	r := newRig(t)
+	const file = "Chave Pix;Bruto;Líquido;Taxa, em %\n" + payee + ";10,00;9,00;10\n"
+	const answers = "column=amount%3DL%C3%ADquido&ignoreColumn=Bruto&ignoreColumn=Taxa,+em+%25"
+	asked := parse[payment.BatchPreview](r.post("/v1/batches/maio/preview?column=amount%3DBruto", file).is(200))
+	equal(t, "questions", asked.ErrorCount, 2)
+	equal(t, "not read", strings.Join(asked.IgnoredColumns, "|"), "Líquido|Taxa, em %")
+	r.post("/v1/batches/maio/preview?column=Bruto", file).refused(400, payment.InvalidRequest, "column")
+
+	preview := parse[payment.BatchPreview](r.post("/v1/batches/maio/preview?"+answers, file).is(200))
+	equal(t, "paid from", preview.Wallets[0], payment.WalletTally{Wallet: payment.Business, Count: 1, Total: 900})
+	pay := "/v1/batches/maio?count=1&total=900&digest=" + preview.Digest
+	r.post(pay+"&column=amount%3DL%C3%ADquido", file).refused(400, payment.InvalidRequest, "file")
+	r.storedNothing()
+	r.post(pay+"&"+answers, file).is(201)
+}

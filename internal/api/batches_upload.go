@@ -23,6 +23,10 @@ const (
 // upload leaves the body unread, since the batches take one file into memory at a time. The body is the payout
 // file itself, or a form with that file and a result file.
 func (c *call) upload() (batch.Source, error) {
+	choices := payment.BatchChoices{
+		Sheet: c.query.Get("sheet"), Columns: c.query["column"], IgnoreColumns: c.query["ignoreColumn"],
+		HiddenRows: payment.HiddenRowsChoice(c.query.Get("hiddenRows")),
+	}
 	mediaType, parameters, _ := mime.ParseMediaType(c.Header.Get("Content-Type"))
 	isForm := mediaType == "multipart/form-data" && parameters["boundary"] != ""
 	if c.ContentLength > maxPartsBytes || !isForm && c.ContentLength > payoutfile.MaxBytes {
@@ -30,16 +34,20 @@ func (c *call) upload() (batch.Source, error) {
 	}
 	_ = http.NewResponseController(c.writer).SetReadDeadline(time.Now().Add(uploadTimeout)) // or else the server's own applies
 	if !isForm {
-		return batch.Alone(uploadReader{c}), nil
+		return batch.Alone(uploadReader{c}, choices), nil
 	}
 	form := multipart.NewReader(io.LimitReader(uploadReader{c}, maxPartsBytes), parameters["boundary"])
-	return func() (batch.Files, error) { return readParts(form) }, nil
+	return func() (payment.BatchUpload, error) {
+		files, err := readParts(form)
+		files.Choices = choices
+		return files, err
+	}, nil
 }
 
 var errBrokenForm = payment.Invalid("file", "did not arrive whole, or is not valid multipart/form-data")
 
 // readParts refuses a part that it does not know, since a result file under a misspelt name would protect no row.
-func readParts(form *multipart.Reader) (files batch.Files, err error) {
+func readParts(form *multipart.Reader) (files payment.BatchUpload, err error) {
 	unread := map[string]*[]byte{"file": &files.Payouts, "result": &files.Result}
 	for {
 		part, err := form.NextPart()

@@ -64,7 +64,7 @@ func (c *call) parseQuery() (err error) {
 
 func (p parameter) check(values []string) error {
 	switch {
-	case len(values) > 1:
+	case len(values) > 1 && (p.schema == nil || p.schema.Type != huma.TypeArray):
 		return payment.Invalid(p.name, "is given twice")
 	case values[0] == "" && p.name != afterParameter.name:
 		return payment.Invalid(p.name, "is empty; give it a value, or leave it out")

@@ -28,7 +28,7 @@ func TestEachWayThatARowEnds(t *testing.T) {
 		w.fundAna(150)
 		must(w.engine.Cancel(w.ctx, "early"))
 		warnings := w.preview("maio", file).Warnings
-		noted(t, warnings[:1], "R$ 1,50 available and its rows take R$ 3,00", 3)
+		noted(t, warnings[:1], "R$ 1,50 available and its rows take R$ 3,00", 5)
 		noted(t, warnings[1:], "cancelled", 6)
 		equal(t, w.pay("maio", file), false)
 		equal(t, w.result()[0][3], "not started")

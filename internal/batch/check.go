@@ -1,10 +1,10 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pixonce/pixonce/internal/store"
@@ -29,9 +29,11 @@ func (s *Service) checkRows(ctx context.Context, u *upload, r *review) error {
 		if err != nil {
 			return err
 		}
-		for _, it := range items {
+		for i, it := range items {
 			fault := it.invalid
 			switch {
+			case it.taken(u.name) && it.existing.Kind == payment.Withdrawal && unpaid(it.existing.Status):
+				fault = errIDSpent
 			case it.taken(u.name):
 				fault = idTaken(it.existing.Batch)
 			case promised[it.ExternalID] != "":
@@ -47,7 +49,7 @@ func (s *Service) checkRows(ctx context.Context, u *upload, r *review) error {
 			case it.existing != nil:
 				r.Warnings = append(r.Warnings, payment.LineNote{Line: it.Line, Message: "externalId: it was cancelled, so the row will not be paid"})
 			case !unpaid(r.told[it.ExternalID]):
-				funds.need(it.BatchRow)
+				funds.need(&rows[i])
 			}
 		}
 	}
@@ -56,13 +58,16 @@ func (s *Service) checkRows(ctx context.Context, u *upload, r *review) error {
 	return err
 }
 
+var errIDSpent = errors.New("externalId: the payment with this id failed or was cancelled, and an id is never tried again. " +
+	"If the row is still owed, give it a new id")
+
 func idTaken(batch string) error {
 	owner := "another operation"
 	if batch != "" {
 		owner = "batch " + batch
 	}
 	return errors.New("externalId: it already belongs to " + owner + ". If this is that payment, remove the row. " +
-		"If the column only numbers rows or sellers, give it another title")
+		"If the column only numbers rows or sellers, ignore it")
 }
 
 // promisedIDs names the batch of each of the upload's ids that is stored and not an operation yet.
@@ -91,46 +96,48 @@ func (s *Service) promisedIDs(ctx context.Context, u *upload) (map[string]string
 	return promised, nil
 }
 
-// funds adds up what a batch takes from each wallet.
+// funds holds the rows that take from a wallet, in the file's order, which is the order of paying.
 type funds struct {
+	rows    []*payment.BatchRow
 	wallets []string
-	needs   map[string]need
+	needs   map[string]pix.Amount
 }
 
-type need struct {
-	firstLine int
-	total     pix.Amount
-}
-
-func (f *funds) need(row payment.BatchRow) {
+func (f *funds) need(row *payment.BatchRow) {
 	if row.Wallet == "" {
 		return
 	}
 	if f.needs == nil {
-		f.needs = map[string]need{}
+		f.needs = map[string]pix.Amount{}
 	}
-	before, known := f.needs[row.Wallet]
-	if !known {
+	if f.needs[row.Wallet] == 0 {
 		f.wallets = append(f.wallets, row.Wallet)
 	}
-	f.needs[row.Wallet] = need{cmp.Or(before.firstLine, row.Line), before.total + row.Amount}
+	f.needs[row.Wallet] += row.Amount
+	f.rows = append(f.rows, row)
 }
 
+// shortfalls names each row that does not fit in what the rows before it leave.
 func (f *funds) shortfalls(ctx context.Context, s *store.Store, afterRestore bool) (notes []payment.LineNote, err error) {
-	warning := "wallet: it has %s available and its rows take %s, so those that do not fit will fail"
+	warning := "wallet: it has %s available and its rows take %s, so this row will fail"
 	if afterRestore {
-		warning = "wallet: it has %s available and its rows take %s, so an unpaid row that does not fit will wait or fail"
+		warning = "wallet: it has %s available and its rows take %s, so this row will wait or fail, unless it is already paid"
 	}
+	available := make(map[string]pix.Amount, len(f.wallets))
 	for wallets := range slices.Chunk(f.wallets, chunkRows) {
-		available, err := s.AvailableIn(ctx, wallets)
+		found, err := s.AvailableIn(ctx, wallets)
 		if err != nil {
 			return nil, err
 		}
-		for _, wallet := range wallets {
-			if n := f.needs[wallet]; n.total > available[wallet] {
-				notes = append(notes, payment.LineNote{Line: n.firstLine, Message: fmt.Sprintf(warning, available[wallet], n.total)})
-			}
+		maps.Copy(available, found)
+	}
+	left := maps.Clone(available)
+	for _, row := range f.rows {
+		if row.Amount <= left[row.Wallet] {
+			left[row.Wallet] -= row.Amount
+			continue
 		}
+		notes = append(notes, payment.LineNote{Line: row.Line, Message: fmt.Sprintf(warning, available[row.Wallet], f.needs[row.Wallet])})
 	}
 	return notes, nil
 }

@@ -64,13 +64,21 @@ func (s *Service) toldByID(u *upload) (map[string]payment.Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	listed := map[string]bool{}
+	for i := range told {
+		identity, _ := s.store.Secret().Identify(told[i].ExternalID) // a bad id comes back empty, which no row's is
+		told[i].ExternalID = identity.ExternalID
+		if len(u.originalIDs) > 0 && identity.ExternalID != "" {
+			listed[identity.ExternalID] = true
+		}
+	}
+	u.takeOriginalIDs(listed)
 	statuses := make(map[string]payment.Status, len(u.Rows))
 	for _, row := range u.Rows {
 		statuses[row.ExternalID] = ""
 	}
 	for _, row := range told {
-		identity, _ := s.store.Secret().Identify(row.ExternalID) // a bad id comes back empty, which no row's is
-		id := identity.ExternalID
+		id := row.ExternalID
 		switch _, inBatch := statuses[id]; {
 		case !inBatch:
 			return nil, badResult("is of another batch: the id on its line %d is not in this one. "+

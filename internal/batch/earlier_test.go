@@ -16,11 +16,11 @@ import (
 const twoFromAna = "ID;Chave Pix;Valor;Carteira\nw1;a@example.com;1,00;ana\nw2;b@example.com;1,00;ana\n"
 
 func (w *world) previewWith(file, result string) (payment.BatchPreview, error) {
-	return w.PreviewFiles(w.ctx, "maio", Files{[]byte(file), []byte(result)}.Source)
+	return w.PreviewFiles(w.ctx, "maio", InMemory(payment.BatchUpload{Payouts: []byte(file), Result: []byte(result)}))
 }
 
 func (w *world) tryWith(file, result string, confirmed payment.BatchConfirmation) (payment.Batch, error) {
-	stored, _, err := w.PayFiles(w.ctx, "maio", Files{[]byte(file), []byte(result)}.Source, confirmed, "dora")
+	stored, _, err := w.PayFiles(w.ctx, "maio", InMemory(payment.BatchUpload{Payouts: []byte(file), Result: []byte(result)}), confirmed, "dora")
 	return stored, err
 }
 

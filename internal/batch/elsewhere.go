@@ -18,6 +18,8 @@ type payout struct {
 	amount pix.Amount
 }
 
+func payoutOf(row payment.BatchRow) payout { return payout{row.PixKey, row.Amount} }
+
 // findPaidElsewhere notes the rows that may still be paid, and that another withdrawal since the rewind
 // matches in key and amount. That is how a row looks that failed and was then paid by hand.
 func (s *Service) findPaidElsewhere(ctx context.Context, u *upload, r *review) error {
@@ -28,7 +30,7 @@ func (s *Service) findPaidElsewhere(ctx context.Context, u *upload, r *review) e
 	var matched []payment.BatchRow
 	for _, row := range u.Rows {
 		status := r.told[row.ExternalID]
-		if (status == "" || status == payment.Pending) && others[payout{row.PixKey, row.Amount}] != "" {
+		if (status == "" || status == payment.Pending) && others[payoutOf(row)] != "" {
 			matched = append(matched, row)
 		}
 	}
@@ -40,7 +42,7 @@ func (s *Service) findPaidElsewhere(ctx context.Context, u *upload, r *review) e
 		for _, it := range items {
 			if it.existing == nil || it.existing.Status == payment.Pending {
 				message := fmt.Sprintf("withdrawal %s pays the same amount to the same key; this row's id is %s",
-					others[payout{it.PixKey, it.Amount}], it.ExternalID)
+					others[payoutOf(it.BatchRow)], it.ExternalID)
 				r.PaidElsewhere = append(r.PaidElsewhere, payment.LineNote{Line: it.Line, Message: message})
 			}
 		}

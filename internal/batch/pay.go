@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
@@ -12,7 +13,7 @@ import (
 
 // Pay is PayFiles for a payout file alone.
 func (s *Service) Pay(ctx context.Context, name string, file io.Reader, confirmed payment.BatchConfirmation, by string) (payment.Batch, bool, error) {
-	return s.PayFiles(ctx, name, Alone(file), confirmed, by)
+	return s.PayFiles(ctx, name, Alone(file, payment.BatchChoices{}), confirmed, by)
 }
 
 // PayFiles stores a file whole under a name, if it is what was confirmed and no row is in error. Run then
@@ -31,6 +32,9 @@ func (s *Service) PayFiles(
 				return err
 			}
 			r.neverGiven = r.MayBeNew() && !confirmed.AfterRestore
+			if err := s.askAboutOriginalIDs(ctx, u, r); err != nil {
+				return err
+			}
 			if r.tooLate, err = s.cancelUnpaid(ctx, r); err != nil {
 				return err
 			}
@@ -63,13 +67,16 @@ func (r *review) check(c payment.BatchConfirmation) error {
 	case r.ErrorCount > 0:
 		return payment.Invalid("file", "has errors (%d), and nothing is paid until it has none; the first is on line %d: %s",
 			r.ErrorCount, r.Errors[0].Line, r.Errors[0].Message)
-	case c.Count != r.Count || c.Total != r.Total || c.Digest != r.Digest:
+	case c.Count != r.Count || c.Total != r.Total || withoutMark(c.Digest) != withoutMark(r.Digest):
 		return unconfirmed("digest", "the file is not the one that was confirmed: preview it again")
 	case r.TwinCount > 0 && !c.Twins:
 		return unconfirmed("twins", "lines %d and %d pay the same amount to the same key: confirm that such twins are all owed", r.Twins[0][0], r.Twins[0][1])
 	case len(r.LookAlikes) > 0 && !c.LookAlikes:
 		return unconfirmed("lookAlikes", "batch %s pays the same amounts to the same keys (rows in common: %d): confirm that they are owed again",
 			r.LookAlikes[0].Name, r.LookAlikes[0].Shared)
+	case len(r.LookAlikes) > 0 && c.Digest != r.Digest:
+		return unconfirmed("lookAlikes", "the batches that pay the same amounts to the same keys are now %s, "+
+			"which is not what the preview showed: preview the file again", r.lookAlikeNames())
 	}
 	return r.checkEarlierRun(c)
 }
@@ -141,7 +148,7 @@ func (r *review) auditLine(by, action string) store.AuditLine {
 		detail += "; twins confirmed"
 	}
 	if len(r.LookAlikes) > 0 {
-		detail += "; confirmed though like " + r.LookAlikes[0].Name
+		detail += "; confirmed though like " + r.lookAlikeNames()
 	}
 	if r.neverGiven {
 		detail += "; confirmed as never given before a restore"
@@ -149,4 +156,21 @@ func (r *review) auditLine(by, action string) store.AuditLine {
 		detail += "; confirmed after a restore, " + r.describeEarlierRun()
 	}
 	return store.AuditLine{At: now(), Who: by, Action: action, Subject: r.Name, Detail: detail}
+}
+
+func (r *review) lookAlikeNames() string {
+	names := make([]string, len(r.LookAlikes))
+	for i, other := range r.LookAlikes {
+		names[i] = other.Name
+	}
+	return clipped(strings.Join(names, ", "))
+}
+
+// clipped keeps a list short enough for a message or a line of the audit log.
+func clipped(list string) string {
+	const longest = 500
+	if len(list) <= longest {
+		return list
+	}
+	return strings.ToValidUTF8(list[:longest], "") + "…"
 }

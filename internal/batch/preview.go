@@ -5,21 +5,16 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
 
-const (
-	// alikeFrom is the share of the smaller batch, also in the larger, that makes two batches alike.
-	alikeFrom     = 0.5
-	maxLookAlikes = 10
-)
-
 // Preview is PreviewFiles for a payout file alone.
 func (s *Service) Preview(ctx context.Context, name string, file io.Reader) (payment.BatchPreview, error) {
-	return s.PreviewFiles(ctx, name, Alone(file))
+	return s.PreviewFiles(ctx, name, Alone(file, payment.BatchChoices{}))
 }
 
 // PreviewFiles reads a file and says what paying it under a name would do. It stores nothing. It fails
@@ -50,10 +45,7 @@ type review struct {
 }
 
 func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
-	r := &review{BatchPreview: payment.BatchPreview{
-		Name: u.name, Count: int64(len(u.Rows)), Total: u.Total, Digest: u.digest, Rows: first(u.Rows, payment.MaxPreviewRows),
-		Errors: slices.Clone(u.Errors), Repairs: u.Repairs,
-	}}
+	r := &review{BatchPreview: payment.BatchPreview{Name: u.name, Errors: slices.Clone(u.Errors)}}
 	newest, err := s.store.Payouts(ctx, math.MaxInt64, 1)
 	if err != nil {
 		return r, err
@@ -67,29 +59,22 @@ func (s *Service) review(ctx context.Context, u *upload) (*review, error) {
 	if r.stored, err = s.store.Payout(ctx, u.name); err != nil {
 		return r, err
 	}
-	switch {
-	case r.stored == nil:
+	if r.stored == nil {
 		err = s.reviewNew(ctx, u, r)
-	case len(u.Errors) > 0:
-		// What the file holds is not known yet.
-	case r.stored.Digest == u.digest:
-		r.Stored = new(public(r.stored, r.gateway))
-		r.AfterRestore = held(r.stored, r.gateway) || r.gateway.Recovering && r.stored.FinishedAt == 0
-		err = s.readEarlierRun(u, r)
-	default:
-		err = payment.Errorf(payment.Conflict,
-			"this name belongs to a batch with other rows (%d, for %s), which cannot be changed; give only what is still owed, under a new name",
-			r.stored.All.Count, r.stored.All.Total)
+	} else if len(u.Errors) == u.Questions { // or else what the file holds is not known yet
+		err = s.reviewStored(u, r)
 	}
 	if err == nil && r.NeedsAfterRestore() {
 		err = s.findPaidElsewhere(ctx, u, r)
 	}
+	r.BatchLayout, r.Wallets, r.Rows = u.BatchLayout, u.Wallets, first(u.Rows, payment.MaxPreviewRows)
+	r.Count, r.Total, r.Digest = int64(len(u.Rows)), u.Total, u.digest+markOf(r.LookAlikes)
 	r.PaidElsewhere, r.PaidElsewhereCount = byLine(r.PaidElsewhere), len(r.PaidElsewhere)
 	r.Errors, r.ErrorCount = byLine(r.Errors), len(r.Errors)
-	r.Repairs, r.RepairCount = byLine(r.Repairs), len(r.Repairs)
+	r.Repairs, r.RepairCount = byLine(u.Repairs), len(u.Repairs)
 	r.Warnings, r.WarningCount = byLine(r.Warnings), len(r.Warnings)
 	r.Twins, r.TwinCount = first(r.Twins, payment.MaxPreviewNotes), len(r.Twins)
-	r.LookAlikes = first(r.LookAlikes, maxLookAlikes)
+	r.LookAlikes = first(r.LookAlikes, len(r.LookAlikes))
 	return r, err
 }
 
@@ -103,13 +88,39 @@ func (s *Service) reviewNew(ctx context.Context, u *upload, r *review) error {
 	if err := s.checkRows(ctx, u, r); err != nil {
 		return err
 	}
-	return s.store.PayoutFingerprints(ctx, now().Add(-recent), func(other store.Payout, fingerprint []byte) {
-		if u.fingerprint.Resemblance(fingerprint) >= alikeFrom {
-			r.LookAlikes = append(r.LookAlikes, payment.LookAlike{
-				Name: other.Name, Count: other.All.Count, Shared: u.fingerprint.Shared(fingerprint), CreatedAt: other.CreatedAt.UTC(),
-			})
-		}
-	})
+	return s.findLookAlikes(ctx, u, r)
+}
+
+// reviewStored compares the file with the batch that has its name.
+func (s *Service) reviewStored(u *upload, r *review) error {
+	// Only then can giving the file again send anything. Otherwise how its columns are read decides nothing.
+	releases := held(r.stored, r.gateway) || r.gateway.Recovering && r.stored.FinishedAt == 0
+	same := r.stored.Digest == u.digest
+	original, differs := u.AsOriginallyRead()
+	asOriginallyRead := !same && differs && original.Digest() == r.stored.Digest
+	switch {
+	case releases && len(r.Errors) > 0:
+		return nil
+	case releases && asOriginallyRead:
+		return payment.Errorf(payment.Conflict,
+			"this name holds this file as it was read before, which cannot be changed; to go on with it, ignore only these columns: %s",
+			strings.Join(original.IgnoredColumns, ", "))
+	case !same && !asOriginallyRead && len(r.Errors) > 0:
+		return nil
+	case !same && !asOriginallyRead:
+		return payment.Errorf(payment.Conflict,
+			"this name belongs to a batch with other rows (%d, for %s), which cannot be changed; give only what is still owed, under a new name",
+			r.stored.All.Count, r.stored.All.Total)
+	case asOriginallyRead:
+		u.setFile(original)
+	}
+	r.Errors, u.Errors = nil, nil
+	for i := range u.Columns {
+		u.Columns[i].Undecided = false
+	}
+	u.Questions = 0
+	r.Stored, r.AfterRestore = new(public(r.stored, r.gateway)), releases
+	return s.readEarlierRun(u, r)
 }
 
 func restoredLately(gateway core.Gateway) bool {

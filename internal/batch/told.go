@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/pixonce/pixonce/internal/payoutfile"
@@ -48,15 +49,8 @@ func ReadResult(data []byte) ([]ToldRow, error) {
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return nil, badResult("is a workbook: save it as CSV")
 	}
-	// Ids and statuses are ASCII, which reads the same in every encoding that has no byte-order mark.
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(charmap.Windows1252.NewDecoder()), data)
-	if err != nil {
-		return nil, errNotResult
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	for _, separator := range ";,\t|" {
-		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+		reader := newResultReader(data, separator)
 		if idColumn, statusColumn, found := findResultHeader(reader); found {
 			return readToldRows(reader, idColumn, statusColumn)
 		}
@@ -64,9 +58,40 @@ func ReadResult(data []byte) ([]ToldRow, error) {
 	return nil, errNotResult
 }
 
+// resultReader reads a result file as a stream, since it may be three times the size of a payout file.
+type resultReader struct {
+	*csv.Reader
+	source *payoutfile.ItemReader
+}
+
+func newResultReader(data []byte, separator rune) resultReader {
+	// Ids and statuses are ASCII, which reads the same in every encoding that has no byte-order mark.
+	decoder := unicode.BOMOverride(charmap.Windows1252.NewDecoder())
+	if !bytes.Contains(data, []byte("\n")) {
+		decoder = transform.Chain(decoder, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		}))
+	}
+	source := &payoutfile.ItemReader{Reader: transform.NewReader(bytes.NewReader(data), decoder)}
+	reader := csv.NewReader(source)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	return resultReader{reader, source}
+}
+
+func (r resultReader) Read() ([]string, error) {
+	cells, err := r.Reader.Read()
+	if !errors.Is(err, payoutfile.ErrItemTooLarge) {
+		r.source.NextItem()
+	}
+	return cells, err
+}
+
 var errNotResult = badResult("is not a result file: it needs the columns externalId and status, once each")
 
-func findResultHeader(reader *csv.Reader) (idColumn, statusColumn int, found bool) {
+func findResultHeader(reader resultReader) (idColumn, statusColumn int, found bool) {
 	for range headerWithin {
 		titles, _ := reader.Read() // a line that cannot be read is not the header
 		ids, statuses := columnsTitled(titles, "externalId"), columnsTitled(titles, "status")
@@ -98,18 +123,22 @@ var toldStatuses = []payment.Status{payment.Succeeded, payment.Pending, payment.
 
 // readToldRows skips lines with no status, such as a total. A row that is lost that way is missed later,
 // when the result is matched with its batch.
-func readToldRows(reader *csv.Reader, idColumn, statusColumn int) (told []ToldRow, err error) {
+func readToldRows(reader resultReader, idColumn, statusColumn int) (told []ToldRow, err error) {
 	for len(told) <= payoutfile.MaxRows {
 		cells, err := reader.Read()
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, badResult("line %d has a quote out of place", malformed.StartLine)
 		} else if errors.Is(err, io.EOF) {
 			break
+		} else if err != nil {
+			return nil, errNotResult
 		}
 		row := ToldRow{ExternalID: cellAt(cells, idColumn), Status: payment.Status(strings.ToUpper(cellAt(cells, statusColumn)))}
 		row.Line, _ = reader.FieldPos(0)
 		switch {
 		case slices.Contains(toldStatuses, row.Status):
+			// Both are cut from the whole line, which they would keep in memory.
+			row.ExternalID, row.Status = strings.Clone(row.ExternalID), payment.Status(strings.Clone(string(row.Status)))
 			told = append(told, row)
 		case row.Status != "" && row.Status != "STATUS":
 			return nil, badResult("line %d has a status that pixonce does not write", row.Line)

@@ -14,27 +14,22 @@ import (
 // turnWait is how long an upload waits for the one before it.
 const turnWait = 10 * time.Second
 
-// Files is what a person gives.
-type Files struct {
-	Payouts []byte
-	// Result is the result file of an earlier run, or nil.
-	Result []byte
+// Source gives the files. It is called only once their turn has come, so that uploads which wait hold no memory.
+type Source func() (payment.BatchUpload, error)
+
+// InMemory is the Source of files that have already arrived.
+func InMemory(given payment.BatchUpload) Source {
+	return func() (payment.BatchUpload, error) { return given, nil }
 }
 
-// Source gives the files. It is called only once their turn has come, so that uploads which wait hold no memory.
-type Source func() (Files, error)
-
-// Source is for files that are already in memory.
-func (f Files) Source() (Files, error) { return f, nil }
-
 // Alone is the Source of a payout file that comes with no result file.
-func Alone(file io.Reader) Source {
-	return func() (Files, error) {
+func Alone(file io.Reader, choices payment.BatchChoices) Source {
+	return func() (payment.BatchUpload, error) {
 		data, err := io.ReadAll(io.LimitReader(file, payoutfile.MaxBytes+1))
 		if err != nil {
-			return Files{}, payment.Invalid("file", "did not arrive whole")
+			return payment.BatchUpload{}, payment.Invalid("file", "did not arrive whole")
 		}
-		return Files{Payouts: data}, nil
+		return payment.BatchUpload{Payouts: data, Choices: choices}, nil
 	}
 }
 
@@ -43,7 +38,14 @@ type upload struct {
 	payoutfile.File
 	name, digest string
 	fingerprint  payoutfile.Fingerprint
-	result       []byte
+	// originalIDs holds, by line, the other id that an earlier run may have given a row.
+	originalIDs map[int]string
+	result      []byte
+}
+
+func (u *upload) setFile(file payoutfile.File) {
+	u.File, u.digest, u.fingerprint = file, file.Digest(), file.Fingerprint()
+	u.originalIDs = file.GiveIDs(u.name)
 }
 
 func (s *Service) withUpload(ctx context.Context, name string, source Source, use func(*upload) error) error {
@@ -58,15 +60,20 @@ func (s *Service) withUpload(ctx context.Context, name string, source Source, us
 	case <-waiting.Done():
 		return payment.Errorf(payment.Unavailable, "the gateway is reading another file; repeat the request")
 	}
-	files, err := source()
+	given, err := source()
 	if err != nil {
 		return err
 	}
-	file, err := payoutfile.Read(files.Payouts)
+	memory := s.memory.Account()
+	defer memory.Release()
+	if err := memory.Take(min(payoutfile.MemoryFor(given.Payouts)+int64(len(given.Result)), payoutfile.MaxMemory)); err != nil {
+		return err
+	}
+	u := &upload{name: name, result: given.Result}
+	file, err := payoutfile.Read(given.Payouts, given.Choices)
 	if err != nil {
 		return err
 	}
-	u := &upload{File: file, name: name, digest: file.Digest(), fingerprint: file.Fingerprint(), result: files.Result}
-	u.Rows = file.WithIDs(name)
+	u.setFile(file)
 	return engine.Unanswered(use(u))
 }

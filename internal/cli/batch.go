@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,31 +25,39 @@ func batchCommand(a *app) *cobra.Command {
 }
 
 func batchPreviewCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var choices payment.BatchChoices
+	command := &cobra.Command{
 		Use:   "preview FILE",
 		Short: "Check a file and show what it would pay, with no gateway",
 		Example: `  pixonce batch preview maio.xlsx
-  pixonce batch preview maio.csv --json`,
+  pixonce batch preview maio.csv --json
+  pixonce batch preview repasses.xlsx --sheet Maio --column wallet=Loja --ignore-column Pedido`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if err := payoutfile.CheckChoices(choices); err != nil {
+				return err
+			}
 			data, err := readPayoutFile(args[0])
 			if err != nil {
 				return err
 			}
-			file, err := payoutfile.Read(data)
+			file, err := payoutfile.Read(data, choices)
 			if err != nil {
 				file.Errors = append(file.Errors, payment.LineNote{Line: 1, Message: err.Error()})
 			}
 			err = a.present(file, describePreview(payment.BatchPreview{
+				BatchLayout: file.BatchLayout, Wallets: file.Wallets,
 				Count: int64(len(file.Rows)), Total: file.Total, Rows: file.Rows, Errors: file.Errors, ErrorCount: len(file.Errors),
 				Repairs: file.Repairs, RepairCount: len(file.Repairs), Twins: file.Twins, TwinCount: len(file.Twins),
-			}))
+			}, choices))
 			if err == nil && len(file.Errors) > 0 {
 				return errFound
 			}
 			return err
 		},
 	}
+	choiceFlags(command.Flags(), &choices)
+	return command
 }
 
 // readPayoutFile stops one byte past the limit, which is enough for the file to be refused.
@@ -61,29 +70,45 @@ func readPayoutFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, payoutfile.MaxBytes+1))
 }
 
-func describePreview(p payment.BatchPreview) (text string) {
+func describePreview(p payment.BatchPreview, given payment.BatchChoices) string {
+	text := describeLayout(p.BatchLayout)
 	if p.Count > 0 {
 		lines := []string{"LINE\tPIX KEY\tTYPE\tAMOUNT\tWALLET\tDESCRIPTION"}
 		for _, row := range p.Rows[:min(len(p.Rows), shownRows)] {
-			lines = append(lines, cellsOf(row.Line, row.PixKey, row.PixKeyType, row.Amount, row.Wallet, row.Description))
+			wallet := cmp.Or(row.Wallet, payment.Business)
+			lines = append(lines, cellsOf(row.Line, row.PixKey, row.PixKeyType, row.Amount, wallet, row.Description))
 		}
-		text = aligned(lines) + andMore(int(p.Count)-shownRows) + "\n"
+		text += aligned(lines) + andMore(int(p.Count)-shownRows) + "\n"
 	}
 	note := func(n payment.LineNote) string { return fmt.Sprintf("line %d: %s", n.Line, n.Message) }
-	text += section("Repaired", p.Repairs, p.RepairCount, note) +
+	text += section("Paid from", p.Wallets, len(p.Wallets), func(from payment.WalletTally) string {
+		return fmt.Sprintf("%s: %d, for %s", from.Wallet, from.Count, from.Total)
+	}) +
+		section("Repaired", p.Repairs, p.RepairCount, note) +
 		section("Twins, which pay the same amount to the same key", p.Twins, p.TwinCount, func(lines []int) string {
 			return fmt.Sprint("lines ", lines[:min(len(lines), shownRows)], " (", len(lines), " rows)")
 		}) +
-		section("Recent batches that pay the same amounts to the same keys", p.LookAlikes, len(p.LookAlikes), func(other payment.LookAlike) string {
-			return fmt.Sprintf("%s, of %s: %d of its %d rows", other.Name, other.CreatedAt.In(pix.Brasilia).Format("2006-01-02 15:04"), other.Shared, other.Count)
-		}) +
+		describeLookAlikes(p.LookAlikes) +
 		section("Rows that may have failed before the restore, and been paid another way", p.PaidElsewhere, p.PaidElsewhereCount, note) +
 		section("Warnings", p.Warnings, p.WarningCount, note) +
 		section("Errors", p.Errors, p.ErrorCount, note)
 	if p.ErrorCount > 0 {
-		return text + fmt.Sprintf("Nothing can be paid until the file has no errors. It has %d.\n", p.ErrorCount)
+		return text + describeAnswers(p, given) + fmt.Sprintf("Nothing can be paid until the file has no errors. It has %d.\n", p.ErrorCount)
 	}
 	return text + fmt.Sprintf("Payments: %d, for %s in all.\n", p.Count, p.Total)
+}
+
+// describeLookAlikes leaves none out, since a confirmation covers them all.
+func describeLookAlikes(others []payment.LookAlike) string {
+	if len(others) == 0 {
+		return ""
+	}
+	text := "Recent batches that pay the same amounts to the same keys:\n"
+	for _, other := range others {
+		text += fmt.Sprintf("  %s, of %s: %d of its %d rows, here on %s\n", inert(other.Name),
+			other.CreatedAt.In(pix.Brasilia).Format("2006-01-02 15:04"), other.Shared, other.Count, describeLines(other.Lines, other.Shared))
+	}
+	return text + "\n"
 }
 
 func section[T any](title string, items []T, count int, line func(T) string) string {

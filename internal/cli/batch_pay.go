@@ -20,12 +20,18 @@ import (
 
 const progressEvery = 250 * time.Millisecond
 
+// allShown is the value of a bare --allow-look-alike.
+const allShown = "true"
+
 // batchPay is one run of `batch pay`.
 type batchPay struct {
 	*app
-	gateway                                                  *client.Client
-	name, result                                             string
-	yes, twins, lookAlikes, afterRestore, neverGiven, noWait bool
+	gateway      *client.Client
+	name, result string
+	choices      payment.BatchChoices
+	// lookAlikes holds the names of the batches that are confirmed, or allShown.
+	lookAlikes                                   []string
+	yes, twins, afterRestore, neverGiven, noWait bool
 }
 
 func batchPayCommand(a *app) *cobra.Command {
@@ -42,9 +48,12 @@ func batchPayCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&p.name, "name", "", "the batch's `NAME`, for good: another name makes other payments")
-	flags.BoolVarP(&p.yes, "yes", "y", false, "do not ask; required off a terminal")
+	flags.BoolVarP(&p.yes, "yes", "y", false, "do not ask whether to pay; required off a terminal. It answers no question about the file")
 	flags.BoolVar(&p.twins, "allow-twins", false, "confirm that rows which pay the same amount to the same key are all owed")
-	flags.BoolVar(&p.lookAlikes, "allow-look-alike", false, "confirm that the payments which a recent batch also made are owed again")
+	flags.StringSliceVar(&p.lookAlikes, "allow-look-alike", nil,
+		"confirm that the payments which these recent `BATCHES` also made are owed again; with no names, those that this run shows")
+	flags.Lookup("allow-look-alike").NoOptDefVal = allShown
+	choiceFlags(flags, &p.choices)
 	flags.BoolVar(&p.afterRestore, "after-restore", false,
 		"with no complete result file: confirm that each row which failed before a restore is still owed, or has been cancelled")
 	flags.BoolVar(&p.neverGiven, "never-given", false, "confirm, once recovery has ended, that the batch was never given before the restore")
@@ -96,7 +105,8 @@ func (p *batchPay) give(ctx context.Context, file []byte) (stored payment.Batch,
 	if err != nil {
 		return stored, err
 	}
-	preview, err := p.gateway.PreviewBatchWithResult(ctx, p.name, file, result)
+	given := payment.BatchUpload{Payouts: file, Result: result, Choices: p.choices}
+	preview, err := p.gateway.PreviewBatchUpload(ctx, p.name, given)
 	if refusal, ok := errors.AsType[*payment.Error](err); ok && slices.Contains(refusal.Fields, "result") {
 		return stored, fmt.Errorf("nothing was done, because of %s: %s", p.result, inert(refusal.Message))
 	} else if err != nil {
@@ -104,9 +114,9 @@ func (p *batchPay) give(ctx context.Context, file []byte) (stored payment.Batch,
 	}
 	previewed := time.Now()
 	if preview.ErrorCount > 0 {
-		return stored, errors.Join(p.present(preview, describePreview(preview)), errFound)
+		return stored, errors.Join(p.present(preview, describePreview(preview, p.choices)), errFound)
 	}
-	p.tell("%s", describePreview(preview))
+	p.tell("%s", describePreview(preview, p.choices))
 	confirmed, err := p.agree(ctx, preview)
 	if err != nil {
 		return stored, err
@@ -116,7 +126,7 @@ func (p *batchPay) give(ctx context.Context, file []byte) (stored payment.Batch,
 			return stored, err
 		}
 	}
-	stored, _, err = p.gateway.PayBatchWithResult(ctx, p.name, file, result, confirmed)
+	stored, _, err = p.gateway.PayBatchUpload(ctx, p.name, given, confirmed)
 	p.tell("%s", section("Reported as not paid, but the provider may have them. Check that they were not paid another way",
 		stored.TooLate, len(stored.TooLate), func(line int) string { return fmt.Sprint("line ", line) }))
 	return stored, err
@@ -138,7 +148,7 @@ func (p *batchPay) waitToCancel(ctx context.Context, until time.Time) error {
 // agree gets each confirmation that the preview needs.
 func (p *batchPay) agree(ctx context.Context, preview payment.BatchPreview) (payment.BatchConfirmation, error) {
 	confirmed := preview.Confirmation()
-	confirmed.Twins, confirmed.LookAlikes = p.twins, p.lookAlikes
+	confirmed.Twins, confirmed.LookAlikes = p.twins, len(preview.LookAlikes) > 0 && p.allows(preview.LookAlikes)
 	confirmed.NeverGiven = p.neverGiven && preview.AfterRestore
 	confirmed.AfterRestore = p.afterRestore && preview.NeedsAfterRestore()
 	if told := preview.Result; told != nil {
@@ -160,13 +170,22 @@ func (p *batchPay) agree(ctx context.Context, preview payment.BatchPreview) (pay
 	return confirmed, p.confirm(ctx, p.yes, question)
 }
 
+func (p *batchPay) allows(others []payment.LookAlike) bool {
+	unnamed := func(other payment.LookAlike) bool { return !slices.Contains(p.lookAlikes, other.Name) }
+	return slices.Contains(p.lookAlikes, allShown) || !slices.ContainsFunc(others, unnamed)
+}
+
 func (p *batchPay) unconfirmed(preview payment.BatchPreview) error {
 	var needs []string
 	if preview.TwinCount > 0 && !p.twins {
 		needs = append(needs, "The file has twins. If each is owed, pass --allow-twins.")
 	}
-	if len(preview.LookAlikes) > 0 && !p.lookAlikes {
-		needs = append(needs, "The file resembles a recent batch. If those payments are owed again, pass --allow-look-alike.")
+	if !p.allows(preview.LookAlikes) {
+		var names []string
+		for _, other := range preview.LookAlikes {
+			names = append(names, inert(other.Name))
+		}
+		needs = append(needs, "The file resembles a recent batch. If those payments are owed again, pass --allow-look-alike="+strings.Join(names, ","))
 	}
 	const withNone = "With none, cancel the id of each row that failed and is no longer owed, and pass --after-restore."
 	switch {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,12 +43,50 @@ func (c *console) previewBatch(v *visit) error {
 }
 
 // batchFiles gives each file as it was just chosen, or else as the last preview sealed it.
-func (v *visit) batchFiles() (files batch.Files, err error) {
+func (v *visit) batchFiles() (files payment.BatchUpload, err error) {
 	if files.Payouts, err = v.file("file", "sealed", payoutfile.MaxBytes); err != nil {
 		return files, err
 	}
+	files.Choices = v.batchChoices()
 	files.Result, err = v.file("result", "sealedResult", batch.MaxResultBytes)
 	return files, err
+}
+
+// ignoreChoice stands where a field does in FIELD=TITLE, so that one list offers all that a column can be.
+const ignoreChoice = "ignore"
+
+func (v *visit) batchChoices() payment.BatchChoices {
+	choices := payment.BatchChoices{Sheet: v.field("sheet"), HiddenRows: payment.HiddenRowsChoice(v.field("hiddenRows"))}
+	if shown := v.field("shownSheet"); shown != "" && choices.Sheet != "" && choices.Sheet != shown {
+		return payment.BatchChoices{Sheet: choices.Sheet} // the other answers were about another sheet
+	}
+	for _, choice := range v.PostForm["column"] {
+		if title, ignored := strings.CutPrefix(choice, ignoreChoice+"="); ignored {
+			choices.IgnoreColumns = append(choices.IgnoreColumns, title)
+		} else if choice != "" {
+			choices.Columns = append(choices.Columns, choice)
+		}
+	}
+	return choices
+}
+
+// columnChoice is a column of the preview, with what the person has said that it is.
+type columnChoice struct {
+	payment.BatchColumn
+	Chosen string // a field, ignoreChoice, or ""
+}
+
+func columnChoices(columns []payment.BatchColumn, given payment.BatchChoices) (shown []columnChoice) {
+	for _, column := range columns {
+		choice := columnChoice{BatchColumn: column}
+		if slices.Contains(given.IgnoreColumns, column.Title) {
+			choice.Chosen = ignoreChoice
+		} else if slices.Contains(given.Columns, column.ReadAs+"="+column.Title) {
+			choice.Chosen = column.ReadAs
+		}
+		shown = append(shown, choice)
+	}
+	return shown
 }
 
 // file gives nil if the form has neither field.
@@ -79,9 +118,13 @@ func (v *visit) sealFile(file []byte) string {
 
 // showPreview puts the files themselves, sealed, into the form that confirms them. So a preview stores
 // nothing, and any node can take the confirmation.
-func (c *console) showPreview(v *visit, files batch.Files, refused error) error {
-	preview, err := c.Batches.PreviewFiles(v.Context(), v.field("name"), files.Source)
-	if err != nil {
+func (c *console) showPreview(v *visit, files payment.BatchUpload, refused error) error {
+	preview, err := c.Batches.PreviewFiles(v.Context(), v.field("name"), batch.InMemory(files))
+	if refused == nil && payment.CodeOf(err) == payment.InvalidRequest && payoutfile.CheckChoices(files.Choices) != nil {
+		// Such as two columns for one field. The person keeps the file, and chooses again.
+		files.Choices = payment.BatchChoices{Sheet: files.Choices.Sheet}
+		return c.showPreview(v, files, err)
+	} else if err != nil {
 		return c.showBatches(v, err)
 	}
 	for i := range preview.Rows {
@@ -90,8 +133,11 @@ func (c *console) showPreview(v *visit, files batch.Files, refused error) error 
 	shown := struct {
 		payment.BatchPreview
 		Sealed, SealedResult string
-	}{BatchPreview: preview}
-	if preview.ErrorCount == 0 {
+		Given                payment.BatchChoices
+		Choices              []columnChoice
+		Fields               []string
+	}{BatchPreview: preview, Given: files.Choices, Choices: columnChoices(preview.Columns, files.Choices), Fields: payoutfile.Fields()}
+	if len(preview.Columns) > 0 || preview.Sheet != "" {
 		shown.Sealed = v.sealFile(files.Payouts)
 	}
 	if preview.Result != nil {
@@ -108,7 +154,7 @@ func (c *console) payBatch(v *visit) error {
 	if errors.Join(err, countErr, totalErr) != nil || files.Payouts == nil {
 		return errUnreadable
 	}
-	stored, replayed, err := c.Batches.PayFiles(v.Context(), v.field("name"), files.Source, payment.BatchConfirmation{
+	stored, replayed, err := c.Batches.PayFiles(v.Context(), v.field("name"), batch.InMemory(files), payment.BatchConfirmation{
 		Count: count, Total: pix.Amount(total), Digest: v.field("digest"), ResultDigest: v.field("resultDigest"),
 		Twins: v.field("twins") != "", LookAlikes: v.field("lookAlikes") != "",
 		AfterRestore: v.field("afterRestore") == "on", NeverGiven: v.field("afterRestore") == "neverGiven",

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/pixonce/pixonce"
 	"github.com/pixonce/pixonce/internal/core"
@@ -88,4 +90,70 @@ func TestFinanceGivesABatchAgainWithItsResultFile(t *testing.T) {
 	if paid := r.paidOut(); len(paid) != 1 || paid[0] != pix.Amount(100) {
 		t.Errorf("the provider paid %v", paid)
 	}
+}
+
+// messyWorkbook has last month's sheet, a hidden row, and a net amount beside the gross one.
+func messyWorkbook() string {
+	book := excelize.NewFile()
+	check(book.SetSheetName("Sheet1", "Abril"))
+	must(book.NewSheet("Maio"))
+	for sheet, rows := range map[string][][]any{
+		"Abril": {{"Chave Pix", "Valor"}, {"old@example.com", 1}},
+		"Maio": {
+			{"Nome", "Chave Pix", "Valor", "Líquido", "<b>Pedido</b>"},
+			{"Ana", "a@example.com", 10, 8.5, 1}, {"Bia", "b@example.com", 20, 17, 2},
+		},
+	} {
+		for i, row := range rows {
+			check(book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))
+		}
+	}
+	check(book.SetRowVisible("Maio", 3, false))
+	return must(book.WriteToBuffer()).String()
+}
+
+func TestFinanceAnswersWhatThePreviewAsks(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	b := r.browseAs(pixonce.RoleWrite)
+	choose := func(selector, value string) {
+		b.do(b.script(fmt.Sprintf("document.querySelector(%q).value = %q", selector, value)))
+	}
+	b.upload("maio", messyWorkbook())
+	b.sees("other filled sheets", "Sheet shown: Abril")
+	choose("#sheet", "Maio")
+	b.press("#preview-again")
+	b.sees(`"Líquido" is not read`, `"<b>Pedido</b>" is not read`, "hides or filters out rows", "Sheet shown: Maio")
+	if evaluate[bool](b, "!!document.querySelector('#pay')") {
+		t.Fatal("it offers to pay while it has questions")
+	}
+
+	choose("#hidden-rows", "skip")
+	choose("#column-2", "ignore=Valor")
+	choose("#column-3", "amount=Líquido")
+	choose("#column-4", "ignore=<b>Pedido</b>")
+	b.press("#preview-again")
+	b.sees("R$ 8,50", "Paid from", "@business")
+
+	// A choice that is changed after the preview pays nothing until it has been shown.
+	choose("#hidden-rows", "pay")
+	b.press("#pay")
+	b.sees("Nothing was paid", "R$ 25,50")
+	choose("#hidden-rows", "skip")
+	b.press("#preview-again")
+	b.press("#pay")
+	b.sees("The batch is stored", "All paid")
+	if paid := r.paidOut(); len(paid) != 1 || paid[0] != pix.Amount(850) {
+		t.Errorf("the provider paid %v", paid)
+	}
+}
+
+func TestATickCoversOnlyTheLookAlikesOnItsPage(t *testing.T) {
+	const file = "Chave Pix;Valor\na@example.com;1,00\n"
+	r := newRig(t, sqlite(t))
+	u := r.signIn(pixonce.RoleWrite)
+	u.confirm(u.preview("maio", file))
+	firstTab, secondTab := u.preview("extra-1", file), u.preview("extra-2", file).has("Line 2")
+	u.confirm(firstTab, "lookAlikes", "on")
+	u.confirm(secondTab, "lookAlikes", "on").is(http.StatusConflict).has("extra-1")
+	u.get("/batches/extra-2").is(http.StatusNotFound)
 }

@@ -174,3 +174,32 @@ func (g *gateway) metrics() string {
 	text, _ := io.ReadAll(reply.Body)
 	return string(text)
 }
+
+func TestBatchPayAsksAboutWhatItDoesNotRead(t *testing.T) {
+	t.Parallel()
+	b := startBank(t, "efi")
+	g := startGateway(t, "", b)
+	writeFile(t, g.path("maio.csv"), "Chave Pix;Valor;Líquido, em R$;Pedido\na@example.com;10,00;8,50;77\n")
+	pay := func(name string, flags ...string) result {
+		return g.batch(append([]string{"pay", "maio.csv", "--yes", "--name", name}, flags...)...)
+	}
+	pay("maio").exits(1, `column "Pedido" is not read`, "--ignore-column", "@business")
+	pay("maio", "--ignore-column", "Pedido").exits(1, `column "Líquido, em R$" is not read`)
+	b.paidEachOnce(t, 0)
+
+	answers := []string{"--ignore-column", "Pedido", "--ignore-column", "Valor", "--column", "amount=Líquido, em R$"}
+	var preview payment.BatchPreview
+	g.run(append([]string{"batch", "preview", "maio.csv", "--json"}, answers...)...).exits(0).decode(&preview)
+	if ignored := strings.Join(preview.IgnoredColumns, " "); ignored != "Valor Pedido" {
+		t.Errorf("the ignored columns are %q", ignored)
+	}
+	pay("maio", answers...).exits(0)
+	pay("junho", answers...).exits(1, "here on line 2", "--allow-look-alike=maio")
+	pay("junho", append(answers, "--allow-look-alike=abril")...).exits(1, "nothing was done")
+	if paid := b.movements(); len(paid) != 1 || paid[0].Amount != 850 {
+		t.Errorf("the provider paid %+v", paid)
+	}
+	pay("junho", append(answers, "--allow-look-alike=maio")...).exits(0)
+	pay("julho", append(answers, "--allow-look-alike=maio")...).exits(1, "--allow-look-alike=junho,maio")
+	pay("julho", append(answers, "--allow-look-alike")...).exits(0)
+}

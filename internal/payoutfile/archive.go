@@ -4,123 +4,142 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"io"
 	"path"
 	"strings"
 )
 
 const (
-	// Far above what real sheets reach, and far below deflate's 1000 to 1.
-	maxCompression = 200
-	maxStringBytes = 128 << 10
-	maxTagBytes    = 1 << 20
+	// Real sheets unzip to about ten times their size, and deflate can reach a thousand. A small file gets
+	// more room, since rows that hold only formatting compress well.
+	maxCompression, maxSmallCompression = 60, 200
+	smallUnzippedBytes                  = 16 << 20
 
-	// excelize loads these parts whole, at up to 400 bytes of memory for an opening tag of five.
-	maxListTags    = 2_000_000 // the shared strings and the list of formulas, which grow with the rows
-	maxSettingTags = 500_000   // the styles and the theme
-	maxLinks       = 2000      // between parts
-	maxCellTags    = 10_000    // the runs of one cell's text
+	maxParts       = 10_000
+	maxDepth       = 100
+	maxSettingTags = 500_000 // in a part that is neither a sheet nor the shared text
+	maxSheetTags   = 3 * MaxCells
 )
 
-// checkArchive trusts the declared sizes, as archive/zip fails a part that outgrows its own.
-func checkArchive(data []byte) error {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+var errNotWorkbook = unreadable("is damaged, or is a zip archive but not an xlsx workbook")
+
+// archive is the zip around a workbook. Its parts are read as streams, and none is held whole.
+type archive struct {
+	parts map[string]*zip.File // by partName
+	// unzipped is the declared size of all parts. archive/zip fails a part that outgrows its own.
+	unzipped int
+	// streamed counts the bytes of the parts opened so far, since many sheets can name one part.
+	streamed int
+}
+
+func isZip(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
+
+func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
+
+// openArchive refuses an archive that expands too far, before it unzips anything.
+func openArchive(data []byte) (*archive, error) {
+	const directoryEntry = "PK\x01\x02"
+	if bytes.Count(data, []byte(directoryEntry)) > maxParts {
+		return nil, tooLarge("has more than %d parts", maxParts)
+	}
+	reader, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, errNotWorkbook
+	}
+	a := &archive{parts: map[string]*zip.File{}}
+	for _, part := range reader.File {
+		a.unzipped += int(min(part.UncompressedSize64, MaxUnzippedBytes+1))
+		if a.unzipped > MaxUnzippedBytes {
+			return nil, errUnzipsTooFar
+		}
+		a.parts[partName(part.Name)] = part
+	}
+	limit := maxCompression
+	if a.unzipped <= smallUnzippedBytes {
+		limit = maxSmallCompression
+	}
+	switch {
+	case a.unzipped > 1<<20 && a.unzipped/limit > len(data):
+		return nil, tooLarge("unzips to more than %d times its size", limit)
+	case a.has("mimetype") && a.has("content.xml"):
+		return nil, unreadable("is an .ods spreadsheet")
+	}
+	return a, nil
+}
+
+var errUnzipsTooFar = tooLarge("unzips to more than %d MiB", MaxUnzippedBytes>>20)
+
+func (a *archive) has(name string) bool { return a.parts[partName(name)] != nil }
+
+// errEnough lets a visitor end a walk early.
+var errEnough = errors.New("enough")
+
+// walk shows a part's XML to visit, token by token. A part that is cut short is an error, since it may
+// have lost payments.
+func (a *archive) walk(name string, maxTags int, visit func(xml.Token) error) error {
+	part := a.parts[partName(name)]
+	if part == nil {
+		return errNotWorkbook
+	}
+	// The chosen sheet is opened twice: once to find its header, and once to read it.
+	a.streamed += int(part.UncompressedSize64) //nolint:gosec // openArchive has bounded it
+	if a.streamed > 2*a.unzipped {
+		return errNotWorkbook
+	}
+	content, err := part.Open()
 	if err != nil {
 		return errNotWorkbook
 	}
-	var size uint64
-	for _, part := range archive.File {
-		if size += min(part.UncompressedSize64, MaxUnzippedBytes+1); size > MaxUnzippedBytes {
-			return tooLarge("unzips to more than %d MiB", MaxUnzippedBytes>>20)
+	defer content.Close()
+	source := &ItemReader{Reader: content}
+	decoder := xml.NewDecoder(source)
+	for depth, tags := 0, 0; ; source.NextItem() {
+		token, err := decoder.RawToken()
+		switch token.(type) {
+		case xml.StartElement:
+			depth, tags = depth+1, tags+1
+		case xml.EndElement:
+			depth--
 		}
-	}
-	if size > 1<<20 && size/maxCompression > uint64(len(data)) {
-		return tooLarge("unzips to more than %d times its size", maxCompression)
-	}
-	for _, part := range archive.File {
-		if err := checkPart(part); err != nil {
+		switch {
+		case errors.Is(err, io.EOF) && depth == 0 && tags > 0:
+			return nil
+		case errors.Is(err, ErrItemTooLarge):
+			return tooLarge("has an XML tag or text larger than %d MiB", maxItemBytes>>20)
+		case err != nil || depth < 0 || depth > maxDepth:
+			return errNotWorkbook
+		case tags > maxTags:
+			return tooLarge("has more than %d XML tags in "+path.Base(strings.ReplaceAll(name, "%", "")), maxTags)
+		}
+		if err := visit(token); errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// tagLimits holds every part that excelize loads whole, by its name in lower case. It finds only the
-// workbook and that part's links by a name that the file chooses, which checkRoot pins.
-var tagLimits = map[string]int{
-	"sharedstrings.xml": maxListTags, "calcchain.xml": maxListTags,
-	"styles.xml": maxSettingTags, "theme1.xml": maxSettingTags, "[content_types].xml": maxSettingTags,
-	// It compares each sheet with each link.
-	"workbook.xml": maxSettingTags / 5, "workbook.xml.rels": maxLinks, ".rels": maxLinks,
-}
-
-func checkPart(part *zip.File) error {
-	fullName := strings.ReplaceAll(part.Name, `\`, "/")
-	name := path.Base(strings.ToLower(fullName))
-	if fullName == "" || name == "..rels" { // Where excelize looks for a workbook that has no name.
-		return errNotWorkbook
-	}
-	limit, loaded := tagLimits[name]
-	if !loaded {
+// elements is walk for a part of settings, where only the opening tags matter.
+func (a *archive) elements(name string, visit func(xml.StartElement) error) error {
+	return a.walk(name, maxSettingTags, func(token xml.Token) error {
+		if element, opens := token.(xml.StartElement); opens {
+			return visit(element)
+		}
 		return nil
-	}
-	reader, err := part.Open()
-	if err != nil {
-		return errNotWorkbook
-	}
-	defer reader.Close()
-	content, err := io.ReadAll(reader)
-	if err != nil {
-		return errNotWorkbook
-	}
-	if bytes.Count(content, []byte("<"))-bytes.Count(content, []byte("</")) > limit {
-		return tooLarge("has more than %d XML tags in "+name, limit)
-	}
-	if err := checkTagSizes(content); err != nil {
-		return err
-	}
-	switch {
-	case fullName == "_rels/.rels":
-		return checkRoot(content)
-	case name == "sharedstrings.xml":
-		for item := range bytes.SplitSeq(content, []byte("si>")) {
-			if len(item) > maxStringBytes {
-				return tooLarge("has a cell larger than %d KiB", maxStringBytes>>10)
-			}
-		}
-	}
-	return nil
+	})
 }
 
-// checkRoot refuses a workbook under a name that no spreadsheet gives it, and that no limit would cover.
-func checkRoot(content []byte) error {
-	var root relationships
-	if xml.Unmarshal(content, &root) != nil {
-		return errNotWorkbook
-	}
-	for _, link := range root.Relationship {
-		if strings.HasSuffix(link.Type, "/officeDocument") && strings.TrimPrefix(link.Target, "/") != "xl/workbook.xml" {
-			return errNotWorkbook
+func attribute(element xml.StartElement, name string) string {
+	for _, attr := range element.Attr {
+		if attr.Name.Local == name {
+			return attr.Value
 		}
 	}
-	return nil
+	return ""
 }
 
-// relationships is a part that links to others.
-type relationships struct {
-	Relationship []struct {
-		ID     string `xml:"Id,attr"`
-		Type   string `xml:",attr"`
-		Target string `xml:",attr"`
-	}
-}
-
-// checkTagSizes bounds the attributes of one tag, which the XML decoder holds all at once.
-func checkTagSizes(content []byte) error {
-	for tag := range bytes.SplitSeq(content, []byte("<")) {
-		if len(tag) > maxTagBytes {
-			return tooLarge("has an XML tag or text larger than %d MiB", maxTagBytes>>20)
-		}
-	}
-	return nil
+func isSet(element xml.StartElement, name string) bool {
+	value := attribute(element, name)
+	return value == "1" || value == "true"
 }

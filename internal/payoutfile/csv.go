@@ -1,6 +1,7 @@
 package payoutfile
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -23,7 +24,7 @@ var (
 	lineEndings   = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 )
 
-func readCSV(data []byte) (File, error) {
+func readCSV(data []byte, chosen choices) (File, error) {
 	text, err := decode(data)
 	if err != nil {
 		return emptyFile(), err
@@ -39,7 +40,7 @@ func readCSV(data []byte) (File, error) {
 		if err != nil {
 			return emptyFile(), err
 		}
-		found := findHeader(top)
+		found := findHeader(top, chosen)
 		if found.complete() {
 			records, err := csvRecords(text, separator, maxRecords)
 			if err != nil {
@@ -59,34 +60,59 @@ func decode(data []byte) (string, error) {
 	if utf8.Valid(data) {
 		unmarked = unicode.UTF8
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
-	if err != nil || slices.Contains(text, 0) {
+	var text strings.Builder
+	text.Grow(len(data))
+	decoded := transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unmarked.NewDecoder()))
+	_, err := io.Copy(&text, io.LimitReader(decoded, MaxTextBytes+1))
+	switch {
+	case err != nil || strings.Contains(text.String(), "\x00"):
 		return "", unreadable("is binary, or is UTF-16 with no byte-order mark")
+	case text.Len() > MaxTextBytes:
+		return "", tooMuchText(MaxTextBytes)
 	}
-	return lineEndings.Replace(string(text)), nil
+	return endLinesAlike(strings.ToValidUTF8(text.String(), string(utf8.RuneError))), nil
+}
+
+// endLinesAlike copies the text only if it must.
+func endLinesAlike(text string) string {
+	if !strings.Contains(text, "\r") {
+		return text
+	}
+	var alike strings.Builder
+	alike.Grow(len(text))
+	_, _ = lineEndings.WriteString(&alike, text) // it writes to memory
+	return alike.String()
 }
 
 // csvRecords gives the first records that are not blank, up to limit.
-func csvRecords(text string, separator rune, limit int) ([]record, error) {
+func csvRecords(text string, separator rune, limit int) ([]packedRecord, error) {
 	if err := checkCSVSize(text, string(separator)); err != nil {
 		return nil, err
 	}
-	var records []record
-	for reader := newCSVReader(text, separator); len(records) < limit; {
+	var records []packedRecord
+	source := &ItemReader{Reader: strings.NewReader(text)}
+	for reader := newCSVReader(source, separator); len(records) < limit; source.NextItem() {
 		start := reader.InputOffset()
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		if errors.Is(err, ErrItemTooLarge) {
+			line := strings.Count(text[:start], "\n") + 1
+			return append(records, packedRecord{line: line, fault: `the row is longer than 1 MiB, or a quote (") is left open`}), nil
+		}
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			records = append(records, misquoted(text[start:reader.InputOffset()], separator, malformed))
+			records = append(records, misquoted(text[start:reader.InputOffset()], separator, malformed).pack())
 			continue
 		}
 		if err != nil {
 			return nil, unreadable("is not CSV")
 		}
+		if len(cells) > MaxColumns {
+			return nil, tooLarge("has more than %d columns", MaxColumns)
+		}
 		if line, _ := reader.FieldPos(0); trimCells(cells) {
-			records = append(records, record{line: line, cells: cells, fault: swallowedRow(cells, separator)})
+			records = append(records, record{line: line, cells: cells, fault: swallowedRow(cells, separator)}.pack())
 		}
 	}
 	return records, nil
@@ -106,8 +132,9 @@ func checkCSVSize(text, separator string) error {
 	return nil
 }
 
-func newCSVReader(text string, separator rune) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
+func newCSVReader(source io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(source)
+	reader.ReuseRecord = true
 	reader.Comma = separator
 	reader.FieldsPerRecord = -1
 	reader.TrimLeadingSpace = separator != '\t'
@@ -118,7 +145,7 @@ func newCSVReader(text string, separator rune) *csv.Reader {
 // kept to one line, since over a whole file an open quote would swallow payments.
 func misquoted(source string, separator rune, cause *csv.ParseError) record {
 	if errors.Is(cause, csv.ErrBareQuote) && cause.StartLine == cause.Line {
-		reader := newCSVReader(source+"\n", separator)
+		reader := newCSVReader(strings.NewReader(source+"\n"), separator)
 		reader.LazyQuotes = true
 		if cells, err := reader.Read(); err == nil && !strings.HasSuffix(cells[len(cells)-1], "\n") {
 			trimCells(cells)

@@ -31,7 +31,14 @@ var cleanRows = []payoutfile.Row{
 
 func read[T string | []byte](t testing.TB, data T) payoutfile.File {
 	t.Helper()
-	file, err := payoutfile.Read([]byte(data))
+	return readAs(t, data, choices{})
+}
+
+type choices = payment.BatchChoices
+
+func readAs[T string | []byte](t testing.TB, data T, chosen choices) payoutfile.File {
+	t.Helper()
+	file, err := payoutfile.Read([]byte(data), chosen)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +63,7 @@ func wantNote(t *testing.T, notes []payoutfile.Note, line int, phrase string) {
 
 func wantRefused(t *testing.T, data []byte, code payment.Code, phrase string) {
 	t.Helper()
-	if _, err := payoutfile.Read(data); payment.CodeOf(err) != code || !strings.Contains(err.Error(), phrase) {
+	if _, err := payoutfile.Read(data, choices{}); payment.CodeOf(err) != code || !strings.Contains(err.Error(), phrase) {
 		t.Errorf("got %v, want %s about %q", err, code, phrase)
 	}
 }
@@ -87,7 +94,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"title, blanks":   {"Repasses, maio\nValor;1.244,56\n\n" + head + ";;\n" + ana + "\n" + bia + ";;;;\n", 6, 8},
 		"header again":    {head + ana + head + bia, 2, 4},
 		"two-line cell":   {head + "ana@example.com;1234,56;\"Comissão\n\"\n" + bia, 2, 4},
-		"other columns":   {";Nome;" + head + "0;TV 50\";" + ana + "1;Total;" + bia, 2, 3},
+		"other columns":   {";Nome;" + head + ";TV 50\";" + ana + ";Total;" + bia, 2, 3},
 		"text guards":     {head + ana + "=\"123.456.789-09\";'10\n", 2, 3},
 		"total":           {clean + "TOTAL;R$ 1.244,56;\n", 2, 3},
 		"total elsewhere": {clean + ";Total geral:;1244,56\n", 2, 3},
@@ -123,7 +130,7 @@ func TestLayoutsThatAreRefused(t *testing.T) {
 		{ana + bia, 1, "no header"},
 		{"Maio\nChave Pix;Valor (centavos)\n" + bia, 2, `no column "Valor"`},
 		{"Nome,amount\n", 1, `no column "Chave Pix"`},
-		{"Chave Pix;Valor;amount\n" + bia, 1, "columns 2 and 3"},
+		{"Chave Pix;Valor;amount\nana@example.com;1;2", 1, `"amount" is not read, since column "Valor" gives amount`},
 		{bia + head + ana, 1, "above the header"},
 		{clean + "Total;1244,57", 4, "add up to R$ 1.244,56"},
 		{clean + "Total: R$ 1.244,57", 4, "add up to"},
@@ -137,6 +144,11 @@ func TestLayoutsThatAreRefused(t *testing.T) {
 		{"pixKey,amount\nana@example.com,10,50", 2, "split the amount"},
 		{"pixKey,amount,description\nana@example.com,10,50", 2, "split the amount"},
 		{"pixKey,amount,name\nana@example.com,1,234.50,", 2, "split the amount"},
+		{"Chave Pix,Valor,Observação\nana@example.com,42,75", 2, "split the amount"},
+		{"pixKey,amount,wallet,id\nana@example.com,R$ 1.250.000,50", 2, "split the amount"},
+		{"Nome;" + head + "Ana;" + ana + "Rita Souza;;;", 3, "key is empty"},
+		{"Nome;" + head + "Ana;" + ana + "Rita Souza;;;\nGerado em 04/01/2027", 3, "amount is empty"},
+		{clean + "a@example.com;1;\"" + strings.Repeat("\n", 2<<20), 4, "longer than 1 MiB"},
 		{head + "ana@example.com;1;\"open\n" + bia, 2, "quote"},
 		{head + "ana@example.com;1;\"a\n123.456.789-09;10;b\"\n", 2, "another row"},
 		{"ID;" + head + "a;" + ana + "a;" + bia, 3, "line 2 has the same id"},
@@ -157,8 +169,10 @@ func TestCSVLimits(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	got, err := json.Marshal(read(t, head+bia))
-	want := `{"rows":[{"line":2,"externalId":"","pixKey":"12345678909","pixKeyType":"cpf","amount":1000}],` +
-		`"errors":[],"repairs":[],"twins":[],"total":1000}`
+	want := `{"sheet":"","otherSheets":[],"columns":[{"title":"Chave Pix","readAs":"pixKey"},{"title":"Valor","readAs":"amount"},` +
+		`{"title":"Descrição","readAs":"description","empty":true}],"ignoredColumns":[],"hiddenRows":[],"hiddenRowCount":0,` +
+		`"rows":[{"line":2,"externalId":"","pixKey":"12345678909","pixKeyType":"cpf","amount":1000}],` +
+		`"errors":[],"repairs":[],"twins":[],"total":1000,"wallets":[{"wallet":"@business","count":1,"total":1000}]}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -173,7 +187,13 @@ func TestTwins(t *testing.T) {
 
 // checkSound holds whatever was read to what a payable file promises.
 func checkSound(t *testing.T, data []byte) {
-	file, err := payoutfile.Read(data)
+	checkSoundAs(t, data, choices{})
+	checkSoundAs(t, data, choices{Columns: []string{"wallet=#3"}, IgnoreColumns: []string{"ID"}, HiddenRows: payment.SkipHiddenRows})
+}
+
+func checkSoundAs(t *testing.T, data []byte, chosen choices) {
+	file, err := payoutfile.Read(data, chosen)
+	file.GiveIDs("maio")
 	if err == nil && len(file.Rows)+len(file.Errors) == 0 || file.Rows == nil || file.Errors == nil {
 		t.Fatalf("got %+v, %v", file, err)
 	}
@@ -181,7 +201,7 @@ func checkSound(t *testing.T, data []byte) {
 	line := 0
 	for _, row := range file.Rows {
 		key, err := pix.ParseKey(row.PixKey, row.PixKeyType)
-		if err != nil || key.Value != row.PixKey || row.Amount <= 0 || row.Line <= line {
+		if err != nil || key.Value != row.PixKey || row.Amount <= 0 || row.Line <= line || row.ExternalID == "" {
 			t.Fatalf("accepted %+v", row)
 		}
 		total, line = total+row.Amount, row.Line

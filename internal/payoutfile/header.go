@@ -3,60 +3,42 @@ package payoutfile
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-)
-
-// field is a column that pixonce understands, by its English name.
-type field string
-
-const (
-	fieldID          field = "externalId"
-	fieldKey         field = "pixKey"
-	fieldKeyType     field = "pixKeyType"
-	fieldAmount      field = "amount"
-	fieldDescription field = "description"
-	fieldTaxID       field = "taxId"
-	fieldWallet      field = "wallet"
+	"github.com/pixonce/pixonce/pix"
 )
 
 const (
 	headerSearchRows = 100
 	// maxRecords is enough to see that a file is past MaxRows, wherever its header is.
 	maxRecords = headerSearchRows + MaxRows + 1
+	// longestTitle is in bytes. A longer one is shown by its place.
+	longestTitle = 200
 )
-
-// Titles match whole, never in part: "Valor (centavos)" is not reais, and "ID do vendedor" is not a payment's id.
-var fieldsByTitle = byFoldedName(map[field][]string{
-	fieldID:      {"externalId", "ID", "ID externo", "ID do pagamento", "Payment ID"},
-	fieldKey:     {"pixKey", "Chave Pix", "Chave", "Key", "Pix"},
-	fieldKeyType: {"pixKeyType", "Tipo de chave", "Tipo de chave Pix", "Key type"},
-	fieldAmount: {"amount", "Valor", "Valor (R$)", "Valor em R$", "Valor em reais", "Valor (reais)", "Valor (BRL)",
-		"Valor a pagar", "Valor do pagamento", "Amount (R$)", "Amount (BRL)"},
-	fieldDescription: {"description", "Descrição", "Mensagem", "Message"},
-	fieldTaxID: {"taxId", "CPF/CNPJ", "CNPJ/CPF", "CPF ou CNPJ", "CPF", "CNPJ", "Documento",
-		"CPF/CNPJ do favorecido", "CPF/CNPJ do beneficiário"},
-	fieldWallet: {"wallet", "Carteira", "Carteira de origem", "ID da carteira", "Wallet ID", "Source wallet"},
-})
 
 // header is the row that names the columns.
 type header struct {
 	record
-	index          int           // among the file's records
-	columns        map[field]int // from 0
-	width          int           // up to its last title
-	clash          string        // set if two titles name one field
+	chosen  choices
+	index   int           // among the file's records
+	columns map[field]int // from 0
+	// original is columns by originalTitles alone, with no choice applied. It decides the rows' ids.
+	original map[field]int
+	// misfits says which of the chosen columns this row lacks.
+	misfits        []string
+	width          int // up to its last title
+	hiddenColumns  map[int]bool
 	commaSeparated bool
 }
 
 // findHeader gives the first complete header, or else the row that came nearest.
-func findHeader(records []record) header {
+func findHeader(records []packedRecord, chosen choices) header {
 	var nearest header
 	for i, candidate := range records[:min(len(records), headerSearchRows)] {
-		found := asHeader(candidate)
+		found := asHeader(candidate.unpack(), chosen)
 		if found.index = i; found.complete() {
 			return found
 		}
@@ -65,26 +47,45 @@ func findHeader(records []record) header {
 	return nearest
 }
 
-func asHeader(candidate record) header {
-	h := header{record: candidate, columns: map[field]int{}}
-	for column, title := range candidate.cells {
-		if title != "" {
-			h.width = column + 1
+func asHeader(candidate record, chosen choices) header {
+	h := header{record: candidate, chosen: chosen, columns: map[field]int{}, original: map[field]int{}}
+	for _, name := range fields {
+		if title := chosen.mapped[name]; title != "" {
+			h.mapColumn(name, title)
 		}
-		name, known := fieldsByTitle[fold(title)]
-		if !known {
+	}
+	for column, title := range h.cells {
+		if title == "" {
 			continue
 		}
-		if earlier, taken := h.columns[name]; taken {
-			h.clash = fmt.Sprintf("columns %d and %d both give %s: rename or remove one", earlier+1, column+1, name)
+		h.width = column + 1
+		if name, known := originalTitles[fold(title)]; known {
+			h.original[name] = column
 		}
-		h.columns[name] = column
+		name := fieldOfTitle(title)
+		if name != "" && chosen.mapped[name] == "" && !h.has(name) && h.fieldAt(column) == "" && !chosen.ignores(title, column) {
+			h.columns[name] = column
+		}
 	}
 	return h
 }
 
+func (h *header) mapColumn(name field, title string) {
+	switch found := columnsNamed(h.cells, title); {
+	case len(found) == 0:
+		h.misfits = append(h.misfits, fmt.Sprintf("the header has no column %s", strconv.Quote(title)))
+	case len(found) > 1:
+		h.misfits = append(h.misfits, fmt.Sprintf("several columns have the title %s: choose one by its place, such as %s",
+			strconv.Quote(title), placeName(found[0])))
+	case h.fieldAt(found[0]) != "":
+		h.misfits = append(h.misfits, fmt.Sprintf("column %s is chosen for two fields", strconv.Quote(title)))
+	default:
+		h.columns[name] = found[0]
+	}
+}
+
 func nearer(a, b header) header {
-	if a.line == 0 || len(b.columns) > len(a.columns) {
+	if a.line == 0 || cmp.Or(len(b.columns)-len(a.columns), b.width-a.width) > 0 {
 		return b
 	}
 	return a
@@ -95,28 +96,61 @@ func (h header) has(name field) bool {
 	return found
 }
 
-func (h header) complete() bool { return h.has(fieldKey) && h.has(fieldAmount) }
+// fieldAt gives "" for a column that is not read.
+func (h header) fieldAt(column int) field {
+	for name, at := range h.columns {
+		if at == column {
+			return name
+		}
+	}
+	return ""
+}
 
-// refusal explains why an incomplete header will not do.
+// complete is false for a payment, which columns chosen by their place would otherwise turn into a header.
+func (h header) complete() bool {
+	if !h.has(fieldKey) || !h.has(fieldAmount) {
+		return false
+	}
+	key, amount := h.cell(h.record, fieldKey), h.cell(h.record, fieldAmount)
+	_, notAnAmount := pix.ParseReais(amount)
+	return key != "" && !strings.Contains(key, "@") && !keyDigits.MatchString(key) && !looksLikeKey(key) && notAnAmount != nil
+}
+
+// asOriginallyRead gives the header without later titles and choices, and reports whether that is another one.
+func (h header) asOriginallyRead() (original header, differs bool) {
+	original = h
+	original.columns = h.original
+	return original, !maps.Equal(h.columns, h.original)
+}
+
+// refusal explains why an incomplete header will not do, and shows its columns for a person to choose among.
 func (h header) refusal() File {
 	const key, amount = `"Chave Pix" (or "pixKey")`, `"Valor" (or "amount"), in reais`
+	file := emptyFile()
+	if h.width > 1 && !slices.ContainsFunc(h.cells, looksLikeKey) {
+		file.Columns = h.describeColumns()
+	}
 	switch {
 	case h.line == 0:
-		return refusedFile(1, "the file is empty")
-	case h.has(fieldKey):
-		return refusedFile(h.line, "the header has no column "+amount)
-	case h.has(fieldAmount):
-		return refusedFile(h.line, "the header has no column "+key)
+		file.refuse(1, "the file is empty")
+	case len(h.misfits) > 0:
+		file.refuse(h.line, h.misfits[0])
+	case h.has(fieldKey) && !h.has(fieldAmount):
+		file.refuse(h.line, "the header has no column "+amount)
+	case h.has(fieldAmount) && !h.has(fieldKey):
+		file.refuse(h.line, "the header has no column "+key)
+	default:
+		file.refuse(h.line, cmp.Or(h.fault, fmt.Sprintf(
+			"no header in the first %d rows: it needs the columns %s and %s, separated in CSV by ; , | or a tab",
+			headerSearchRows, key, amount)))
 	}
-	return refusedFile(h.line, cmp.Or(h.fault, fmt.Sprintf(
-		"no header in the first %d rows: it needs the columns %s and %s, separated in CSV by ; , | or a tab",
-		headerSearchRows, key, amount)))
+	return file
 }
 
 // cell gives a record's text for a field; empty if the file or the record lacks it.
 func (h header) cell(r record, name field) string {
-	if column, found := h.columns[name]; found && column < len(r.cells) {
-		return r.cells[column]
+	if column, found := h.columns[name]; found {
+		return r.cellAt(column)
 	}
 	return ""
 }
@@ -124,43 +158,4 @@ func (h header) cell(r record, name field) string {
 // repeatedBy reports whether a record is the header again, as after a page break.
 func (h header) repeatedBy(r record) bool {
 	return len(r.cells) >= h.width && slices.Equal(r.cells[:h.width], h.cells[:h.width])
-}
-
-// fold keeps of a name only what matters: no case, accent, punctuation or preposition.
-func fold(name string) string {
-	const longestName = 80
-	if len(name) > longestName {
-		return ""
-	}
-	plain := strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFKD.String(name))
-	words := strings.FieldsFunc(plain, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
-		return slices.Contains([]string{"de", "da", "do", "opcional", "optional", "obrigatorio", "required"}, word)
-	}), "")
-}
-
-func byFoldedName[T comparable](names map[T][]string) map[string]T {
-	index := map[string]T{}
-	for value, spellings := range names {
-		for _, spelling := range spellings {
-			index[fold(spelling)] = value
-		}
-	}
-	return index
-}
-
-// trimCells trims in place, and reports whether any cell holds something.
-func trimCells(cells []string) (filled bool) {
-	for i, cell := range cells {
-		cells[i] = strings.TrimFunc(cell, func(r rune) bool {
-			return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) || r == '\x1A'
-		})
-		filled = filled || cells[i] != ""
-	}
-	return filled
 }

@@ -40,24 +40,47 @@ func hashOf(parts ...string) hash {
 	return sha256.Sum256(message)
 }
 
-// WithIDs returns a copy of the rows in which each has an ExternalID. A row with
-// none gets a UUID that depends only on the batch's name, byte for byte, on the
-// row's content, and on how many identical rows come before it.
-func (f File) WithIDs(batch string) []Row {
-	rows := slices.Clone(f.Rows)
-	before := make(map[hash]int, len(rows))
-	for i, row := range rows {
-		if row.ExternalID != "" {
-			continue
-		}
-		content := contentOf(row)
-		sum := hashOf("pixonce batch row", batch, string(content[:]), strconv.Itoa(before[content]))
-		before[content]++
-		// Shaped as version 4, which is what providers expect of a key.
-		sum[6], sum[8] = sum[6]&0x0F|0x40, sum[8]&0x3F|0x80
-		rows[i].ExternalID = uuid.UUID(sum[:16]).String()
+// GiveIDs gives each row an ExternalID, in place, so Digest must be taken first. A row with none gets a UUID that
+// depends only on the batch's name, byte for byte, on the row's original reading, and on how many rows before
+// it read the same.
+//
+// If the file's id column is not the original one, a row can have had another id in an earlier run. GiveIDs
+// returns those ids, by line.
+func (f File) GiveIDs(batch string) (originalIDs map[int]string) {
+	originals := f.Rows
+	if f.original != nil {
+		originals = f.original.rows
 	}
-	return rows
+	originalIDs = map[int]string{}
+	before := make(map[hash]int32, len(originals))
+	rest := f.Rows
+	for _, original := range originals {
+		content := contentOf(original)
+		place := before[content]
+		before[content]++
+		if len(rest) == 0 || rest[0].Line != original.Line {
+			continue // a row that is skipped keeps its place among its twins
+		}
+		row := &rest[0]
+		rest = rest[1:]
+		if row.ExternalID == "" {
+			row.ExternalID = derivedID(batch, content, place)
+		}
+		if original.ExternalID == "" && f.original != nil {
+			original.ExternalID = derivedID(batch, content, place)
+		}
+		if original.ExternalID != "" && original.ExternalID != row.ExternalID {
+			originalIDs[row.Line] = original.ExternalID
+		}
+	}
+	return originalIDs
+}
+
+func derivedID(batch string, content hash, place int32) string {
+	sum := hashOf("pixonce batch row", batch, string(content[:]), strconv.Itoa(int(place)))
+	// Shaped as version 4, which is what providers expect of a key.
+	sum[6], sum[8] = sum[6]&0x0F|0x40, sum[8]&0x3F|0x80
+	return uuid.UUID(sum[:16]).String()
 }
 
 // Digest is 64 hex digits that are equal for files with the same rows, in any order or format.
@@ -113,10 +136,4 @@ func (p Fingerprint) Shared(other Fingerprint) int {
 		}
 	}
 	return shared
-}
-
-// Resemblance is the share, from 0 to 1, of the smaller batch that is also in
-// the larger. An extract of a paid batch, or that batch with rows added, gives 1.
-func (p Fingerprint) Resemblance(other Fingerprint) float64 {
-	return float64(p.Shared(other)) / float64(max(1, min(len(p), len(other))/markBytes))
 }

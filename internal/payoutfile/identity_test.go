@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,15 +25,21 @@ func TestMain(m *testing.M) {
 // If this fails, batches stored by an earlier version would be paid again. Do not update it.
 func TestIdentityNeverChanges(t *testing.T) {
 	file := read(t, head+ana)
-	got := fmt.Sprintf("%s %s %x", file.WithIDs("maio")[0].ExternalID, file.Digest(), file.Fingerprint())
+	got := fmt.Sprintf("%s %s %x", withIDs(file, "maio")[0].ExternalID, file.Digest(), file.Fingerprint())
 	if want := "5151a5b4-b8f9-4f86-950f-148b5d0fe6fa 391ffcabb408056d53f9268b8647e4ee30954624edc4eaaaeee0fef45bc8a9ff 704dbdce"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
+func withIDs(file payoutfile.File, batch string) []payoutfile.Row {
+	file.Rows = slices.Clone(file.Rows)
+	file.GiveIDs(batch)
+	return file.Rows
+}
+
 func byID(file payoutfile.File, batch string) map[string]payoutfile.Row {
 	rows := map[string]payoutfile.Row{}
-	for _, row := range file.WithIDs(batch) {
+	for _, row := range withIDs(file, batch) {
 		row.Line = 0
 		rows[row.ExternalID] = row
 	}
@@ -74,19 +81,19 @@ func TestDigestSeesEveryChange(t *testing.T) {
 
 func TestOwnIDsAreKept(t *testing.T) {
 	file := read(t, "ID;"+head+"p-1;"+ana+";"+bia)
-	if rows := file.WithIDs("maio"); rows[0].ExternalID != "p-1" || len(rows[1].ExternalID) != 36 || file.Rows[1].ExternalID != "" {
+	if rows := withIDs(file, "maio"); rows[0].ExternalID != "p-1" || len(rows[1].ExternalID) != 36 || file.Rows[1].ExternalID != "" {
 		t.Errorf("got %+v from %+v", rows, file.Rows)
 	}
 }
 
-func TestResemblance(t *testing.T) {
+func TestFingerprintsCountSharedRows(t *testing.T) {
 	const caio = "caio@example.com;10\n"
 	paid := read(t, clean).Fingerprint()
-	for rows, want := range map[string]float64{
-		bia + "ana@example.com;1234,56;Outra": 1, bia: 1, caio + bia + ana: 1, bia + caio: 0.5, bia + bia: 0.5, caio: 0, "": 0,
+	for rows, want := range map[string]int{
+		bia + "ana@example.com;1234,56;Outra": 2, bia: 1, caio + bia + ana: 2, bia + caio: 1, bia + bia: 1, caio: 0, "": 0,
 	} {
 		other := read(t, head+rows).Fingerprint()
-		if got := paid.Resemblance(other); got != want || other.Resemblance(paid) != want {
+		if got := paid.Shared(other); got != want || other.Shared(paid) != want {
 			t.Errorf("%q gives %v, want %v", rows, got, want)
 		}
 	}

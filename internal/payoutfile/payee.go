@@ -3,6 +3,7 @@ package payoutfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/pixonce/pixonce/pix"
@@ -32,6 +33,9 @@ func (r *rowReader) keyType(text string) error {
 }
 
 func (r *rowReader) key(text string) error {
+	if isMasked(text) {
+		return errors.New("the key is masked: write it in full")
+	}
 	text, declared := withoutZeroFraction(text), r.row.PixKeyType
 	if text != "" && (declared == pix.KeyCPF || declared == pix.KeyCNPJ || declared == eitherTaxID) {
 		id, err := r.restoreZeros(fieldKey, text, declared)
@@ -60,6 +64,8 @@ func (r *rowReader) key(text string) error {
 	case key.Type == pix.KeyPhone && len(text) == 13 && isDigits(text) && strings.HasSuffix(text, "000000"):
 		// 5,51199E+12 saved once more is 5511990000000, and a phone has no check digit to betray it.
 		return errors.New("the phone number seems to have been rounded by the spreadsheet: if it is right, write it as text, with +55")
+	case key.Type == pix.KeyPhone && lacksCountryCode(key.Value):
+		return errors.New("the phone number has a + but the country code 55 is missing: write +55, the area code and the number")
 	case key.Type == pix.KeyEmail && text[0] == '\'':
 		return errors.New("the email key starts with an apostrophe: remove it")
 	}
@@ -70,6 +76,9 @@ func (r *rowReader) key(text string) error {
 func (r *rowReader) taxID(text string) error {
 	if text == "" {
 		return nil
+	}
+	if isMasked(text) {
+		return errors.New("the CPF or CNPJ is masked, so the key's owner cannot be checked: write it in full, or ignore the column")
 	}
 	keyIsTaxID := r.row.PixKey != "" && (r.row.PixKeyType == pix.KeyCPF || r.row.PixKeyType == pix.KeyCNPJ)
 	kind := eitherTaxID
@@ -122,6 +131,17 @@ func padded(digits string, length int) (id string, valid bool) {
 	id = strings.Repeat("0", length-len(digits)) + digits
 	_, err := pix.ParseTaxID(id)
 	return id, err == nil
+}
+
+// mask is what receipts and pixonce's own exports put in place of personal data.
+var mask = regexp.MustCompile(`\*\*|•|^[xX]{2,3}\.\d{3}\.|^\d{2,3}\.[xX]{3}\.`)
+
+func isMasked(text string) bool { return strings.ContainsAny(text, "*•xX") && mask.MatchString(text) }
+
+// lacksCountryCode spots a Brazilian mobile number after a bare +, whose area code would pass for a country.
+func lacksCountryCode(phone string) bool {
+	_, err := pix.ParseKey("+55"+phone[1:], pix.KeyPhone)
+	return err == nil
 }
 
 func isCPF(text string) bool {

@@ -34,23 +34,30 @@ type rowReader struct {
 
 func readRow(h header, r record) (row Row, faults, repairs []string) {
 	reader := rowReader{header: h, record: r, row: Row{Line: r.line}}
-	if reader.read(fieldKeyType, reader.keyType) {
-		reader.read(fieldKey, reader.key)
-	}
-	reader.read(fieldAmount, reader.amount)
-	reader.read(fieldTaxID, reader.taxID)
-	reader.read(fieldID, reader.id)
-	reader.read(fieldWallet, reader.wallet)
-	reader.read(fieldDescription, reader.description)
+	reader.readCells()
 	if len(reader.faults) == 0 {
 		reader.checkWhole()
 	}
 	return reader.row, reader.faults, reader.repairs
 }
 
+func (r *rowReader) readCells() {
+	if r.read(fieldKeyType, r.keyType) {
+		r.read(fieldKey, r.key)
+	}
+	r.read(fieldAmount, r.amount)
+	r.read(fieldTaxID, r.taxID)
+	r.read(fieldID, r.id)
+	r.read(fieldWallet, r.wallet)
+	r.read(fieldDescription, r.description)
+}
+
 func (r *rowReader) read(name field, parse func(text string) error) bool {
 	text := unguard(r.header.cell(r.record, name))
 	err := damage(name, text)
+	if column, found := r.header.columns[name]; found && err == nil {
+		text, err = asShown(name, text, r.record.lookAt(column))
+	}
 	if err == nil {
 		err = parse(text)
 	}
@@ -74,8 +81,8 @@ func unguard(text string) string {
 // damage reports a cell whose content a spreadsheet has destroyed.
 func damage(name field, text string) error {
 	switch {
-	case text == markUncalculated || text == markDate || text == markRounded || text == markMerged:
-		return errors.New(strings.TrimPrefix(text, markPrefix))
+	case strings.HasPrefix(text, markPrefix) && faultOfMark[text] != "":
+		return errors.New(faultOfMark[text])
 	case strings.HasPrefix(text, "#") && formulaError.MatchString(text):
 		return errors.New("the cell holds a spreadsheet error instead of a value")
 	case name != fieldDescription && strings.ContainsAny(text, "eE") && scientific.MatchString(text):
@@ -85,8 +92,32 @@ func damage(name field, text string) error {
 	return nil
 }
 
+var errUnrounded = errors.New("the amount is finer than a centavo, and is never rounded: use ROUND(…; 2) in the spreadsheet")
+
+// asShown applies a cell's format, in the fields where the format changes what the cell means.
+func asShown(name field, text string, shown look) (string, error) {
+	namesPayee := name == fieldKey || name == fieldTaxID
+	switch {
+	case shown == lookConcealed && (name == fieldKey || name == fieldAmount):
+		return "", errors.New("the cell is struck through, or its format hides it: remove the row, or clear the format")
+	case shown == lookUnrounded && name == fieldAmount:
+		return "", errUnrounded
+	case shown == lookPercent && name == fieldAmount:
+		return "", errors.New("the cell is a percentage, and not an amount in reais")
+	case shown == lookCPF && namesPayee && isDigits(text) && len(text) <= cpfLength:
+		return pix.TaxID(strings.Repeat("0", cpfLength-len(text)) + text).Formatted(), nil
+	case shown == lookCNPJ && namesPayee && isDigits(text) && len(text) <= cnpjLength:
+		return pix.TaxID(strings.Repeat("0", cnpjLength-len(text)) + text).Formatted(), nil
+	}
+	return text, nil
+}
+
 func (r *rowReader) amount(text string) (err error) {
-	if r.row.Amount, err = pix.ParseReais(text); err == nil && r.row.Amount == 0 {
+	r.row.Amount, err = pix.ParseReais(text)
+	switch {
+	case errors.Is(err, pix.ErrAmountDecimals):
+		return errUnrounded
+	case err == nil && r.row.Amount == 0:
 		return errors.New("the amount is zero")
 	}
 	return err
@@ -129,7 +160,9 @@ func (r *rowReader) checkWhole() {
 // description settles spacing and accents, since they vary with how the file
 // was saved and a row's identity must not.
 func (r *rowReader) description(text string) error {
-	text = norm.NFC.String(strings.Join(strings.Fields(text), " "))
+	if settled := norm.NFC.String(strings.Join(strings.Fields(text), " ")); settled != text {
+		text = settled // only then, so that the row holds no second copy
+	}
 	switch {
 	case utf8.RuneCountInString(text) > payment.MaxDescriptionLength:
 		return fmt.Errorf("it is longer than %d characters", payment.MaxDescriptionLength)

@@ -48,6 +48,9 @@ func TestPayees(t *testing.T) {
 	}{
 		{"1234567890;CPF;1", "01234567890", "", 1},
 		{"1234567890.0;cpf;1", "01234567890", "", 1},
+		{"\u202a+55\u00a021 99123\u20114567\u202c;;1", "+5521991234567", "", 0},
+		{"529.982.247\u201325;;1;529.982.247\u201025", "52998224725", "52998224725", 0},
+		{"+14155552671;;1", "+14155552671", "", 0},
 		{"191;CNPJ;1", "00000000000191", "", 1},
 		{"191;CPF;1;191", "00000000191", "00000000191", 2},
 		{"360305000104;CPF/CNPJ;1", "00360305000104", "", 1},
@@ -76,6 +79,12 @@ func TestCellsThatAreRefused(t *testing.T) {
 		"'1a@example.com;;1":                   "apostrophe",
 		"a@example.com;Conta;1":                "pixKeyType",
 		"a@example.com;;1.234":                 "ambiguous",
+		"a@example.com;;12,3456":               "use ROUND",
+		"+31991234567;;1":                      "55 is missing",
+		"+ (47) 99123-4567;Celular;1":          "55 is missing",
+		"a@example.com;;1;***.982.247-**":      "CPF or CNPJ is masked",
+		"a@example.com;;1;XXX.982.247-XX":      "CPF or CNPJ is masked",
+		"a***@example.com;;1":                  "key is masked",
 		"a@example.com;;0,00":                  "zero",
 		"a@example.com;;-5":                    "negative",
 		"a@example.com;;1;12345678900":         "taxId",
@@ -100,7 +109,7 @@ func TestCellsThatAreRefused(t *testing.T) {
 
 // A wallet column that went unread would debit the business, with no check of funds.
 func TestAWalletColumnIsReadUnderItsUsualTitles(t *testing.T) {
-	for _, title := range []string{"Carteira de origem", "ID da carteira", "walletId", "wallet_id", "Source wallet"} {
+	for _, title := range []string{"Carteira de origem", "ID da carteira", "walletId", "wallet_id", "Source wallet", "Carteira do vendedor"} {
 		if got := read(t, "Chave Pix;Valor;"+title+"\nana@example.com;1,00;loja-7").Rows[0].Wallet; got != "loja-7" {
 			t.Errorf("%s gives the wallet %q", title, got)
 		}

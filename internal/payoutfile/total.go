@@ -12,15 +12,17 @@ import (
 // totals checks a file's own total rows against its payments.
 type totals struct {
 	sum, section pix.Amount // of every payment; of those since the last total row
-	payments     int
-	unknown      bool // an amount could not be read, so no total can be judged
-	stated       []statedTotal
+	// A sheet's SUM counts the hidden rows that are skipped, and its SUBTOTAL does not. Either may be stated.
+	skipped, skippedInSection pix.Amount
+	payments                  int
+	unknown                   bool // an amount could not be read, so no total can be judged
+	stated                    []statedTotal
 }
 
 type statedTotal struct {
-	line            int
-	amount, section pix.Amount
-	partial         bool // labelled a subtotal
+	line                     int
+	amount, section, skipped pix.Amount
+	partial                  bool // labelled a subtotal
 }
 
 var (
@@ -36,6 +38,12 @@ func (t *totals) count(amount pix.Amount) {
 	t.section += amount
 	t.payments++
 	t.unknown = t.unknown || amount == 0
+}
+
+func (t *totals) countSkipped(amount pix.Amount) {
+	t.skipped += amount
+	t.skippedInSection += amount
+	t.payments++
 }
 
 // addTotal takes the record if it is a total row, and reports whether it was.
@@ -59,18 +67,18 @@ func (t *table) addTotal(r record, last bool) bool {
 			return true
 		}
 		partial := strings.HasPrefix(fold(filled[at]), "subtotal")
-		t.stated = append(t.stated, statedTotal{r.line, amount, t.section, partial})
+		t.stated = append(t.stated, statedTotal{r.line, amount, t.section, t.skippedInSection, partial})
 	} else {
 		t.repair(r.line, "skipped a total row that has no amount to check")
 	}
-	t.section = 0
+	t.section, t.skippedInSection = 0, 0
 	return true
 }
 
 // addBareTotal takes what AutoSum leaves: the sum alone, on the last row.
 func (t *table) addBareTotal(line int, text string) bool {
 	amount, err := pix.ParseReais(text)
-	if err != nil || t.payments < 2 || amount != t.sum {
+	if err != nil || t.payments < 2 || amount != t.sum && amount != t.sum+t.skipped {
 		return false
 	}
 	t.repair(line, "skipped an amount with no key, as it is the total of the rows above")
@@ -99,11 +107,11 @@ func (t *totals) disagreements() []Note {
 	}
 	var notes []Note
 	for i, total := range t.stated {
-		want := t.sum
+		want, skipped := t.sum, t.skipped
 		if total.partial || i < len(t.stated)-1 {
-			want = total.section
+			want, skipped = total.section, total.skipped
 		}
-		if total.amount != want && total.amount != t.sum {
+		if !slices.Contains([]pix.Amount{want, want + skipped, t.sum, t.sum + t.skipped}, total.amount) {
 			notes = append(notes, Note{Line: total.line,
 				Message: fmt.Sprintf("the total row says %s, but the payments add up to %s", total.amount, want)})
 		}

@@ -3,9 +3,11 @@ package payoutfile_test
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -89,22 +91,6 @@ func TestWorkbookGivesWhatItsCSVGives(t *testing.T) {
 	}
 }
 
-func TestTheSheetWithPaymentsIsFound(t *testing.T) {
-	wantClean(t, read(t, workbook(t, func(book *excelize.File) error {
-		fill(t, book, "Leia-me", 1, []any{"Preencha a próxima aba"})
-		fill(t, book, "Modelo", 1, cleanCells[0])
-		fill(t, book, "Maio", 9, cleanCells...)
-		fill(t, book, "Junho", 1, cleanCells[0])
-		book.SetActiveSheet(1)
-		return book.SetSheetVisible(firstSheet, false)
-	})), 10, 11)
-	two := read(t, workbook(t, func(book *excelize.File) error {
-		fill(t, book, "Junho", 1, cleanCells...)
-		return nil
-	}))
-	wantNote(t, two.Errors, 1, `"Sheet1" and "Junho"`)
-}
-
 func TestStoredNumbers(t *testing.T) {
 	const key, cnpj = `<row><c><v>1.1222333000181E13</v></c>`, `<c t="str"><v>CNPJ</v></c>`
 	for _, amount := range []string{`<v>19.989999999999998</v>`, `<v>1.999E1</v>`, `<f>B9-B8</f><v>19.9900000000234</v>`} {
@@ -114,7 +100,8 @@ func TestStoredNumbers(t *testing.T) {
 		}
 	}
 	for cells, phrase := range map[string]string{
-		`<c><v>33.333333333</v></c>`:                        "more than two decimals",
+		`<c><v>33.333333333</v></c>`:                        "use ROUND",
+		`<c><v>12.345</v></c>`:                              "use ROUND",
 		`<c><f>1+1</f><v/></c>`:                             "no saved result",
 		`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`:             "spreadsheet error",
 		`<c t="b"><v>1</v></c>`:                             "not a plain decimal",
@@ -134,16 +121,49 @@ func TestFormats(t *testing.T) {
 		}))
 	}
 	wantClean(t, styled(excelize.Style{CustomNumFmt: new(`"R$ mm"\ #,##0;[Red]\-#,##0`)}), 2, 3)
+	wantNote(t, styled(excelize.Style{NumFmt: 10}).Errors, 3, "percentage")
+	wantNote(t, styled(excelize.Style{CustomNumFmt: new(";;;")}).Errors, 3, "format hides it")
+	wantNote(t, styled(excelize.Style{Font: &excelize.Font{Strike: true}}).Errors, 3, "struck through")
 	wantNote(t, styled(excelize.Style{NumFmt: 16}).Errors, 3, "for a date")
 	wantNote(t, styled(excelize.Style{CustomNumFmt: new("d.m")}).Errors, 3, "for a date")
 }
 
-func TestWhatASheetHides(t *testing.T) {
-	hidden := read(t, workbook(t, func(book *excelize.File) error { return book.SetRowVisible(firstSheet, 3, false) }))
-	wantClean(t, hidden, 2, 3)
-	wantNote(t, hidden.Repairs, 3, "hidden")
+func TestAMergedCellIsRefused(t *testing.T) {
 	merged := read(t, workbook(t, func(book *excelize.File) error { return book.MergeCell(firstSheet, "C2", "C3") }))
 	wantNote(t, merged.Errors, 3, "merged")
+}
+
+func TestNumbersFormattedAsTaxIDsAreReadAsShown(t *testing.T) {
+	file := read(t, workbook(t, func(book *excelize.File) error {
+		fill(t, book, firstSheet, 2, []any{52998224725, 1, 42}, []any{7068093868, 2}, []any{360305000104, 3})
+		cpf, _ := book.NewStyle(&excelize.Style{CustomNumFmt: new(`000\.000\.000\-00`)})
+		cnpj, _ := book.NewStyle(&excelize.Style{CustomNumFmt: new(`00"."000"."000"/"0000"-"00`)})
+		return errors.Join(book.SetCellStyle(firstSheet, "A2", "C3", cpf), book.SetCellStyle(firstSheet, "A4", "A4", cnpj))
+	}))
+	want := read(t, head+"529.982.247-25;1;42\n070.680.938-68;2\n00.360.305/0001-04;3\n")
+	if len(file.Rows) != 3 || !reflect.DeepEqual(file.Rows, want.Rows) {
+		t.Errorf("got %+v", file)
+	}
+}
+
+func TestAZeroThatStandsInForAFormulasResultIsRefused(t *testing.T) {
+	book := workbook(t, func(book *excelize.File) error {
+		return book.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: new(true)})
+	})
+	row := `<row><c t="str"><v>ana@example.com</v></c><c><v>1</v></c><c/><c><f>"p-"&amp;B2</f><v>0</v></c></row>`
+	wantNote(t, read(t, withPart(t, book, sheetPart, sheetOf(row))).Errors, 2, "externalId: the cell's formula has no saved result")
+}
+
+func TestTextIsJoinedFromItsRuns(t *testing.T) {
+	key := `<c t="inlineStr"><is><r><t>ana_x005F_b</t></r><r><t><![CDATA[@exam]]>ple.com_x000D_</t></r><rPh><t>x</t></rPh></is></c>`
+	if file := readSheet(t, `<row>`+key+`<c><v>1</v></c></row>`); len(file.Rows) != 1 || file.Rows[0].PixKey != "ana_b@example.com" {
+		t.Errorf("got %+v", file)
+	}
+}
+
+func TestAnODSIsNamed(t *testing.T) {
+	ods := withPart(t, withPart(t, workbook(t, nil), "mimetype", "application/vnd.oasis.opendocument.spreadsheet"), "content.xml", "<a/>")
+	wantRefused(t, ods, payment.InvalidRequest, ".ods")
 }
 
 func TestDamagedWorkbooksLoseNoRowQuietly(t *testing.T) {
@@ -171,41 +191,49 @@ func TestWorkbookLimits(t *testing.T) {
 	for phrase, sheet := range map[string]string{
 		"200 times": strings.Repeat(" ", 8<<20),
 		"columns":   sheetOf(`<row><c r="XFD2"><v>1</v></c></row>`),
-		"cells":     strings.Replace(sheetOf(`<row r="9999"/>`), "</sheetData>", `</sheetData><mergeCell ref="XFD1:XFD9999"/>`, 1),
+		"of text":   sheetOf(strings.Repeat(`<row><c r="ALL1"><v>1</v></c></row>`, 1000)),
 	} {
 		wantRefused(t, withPart(t, book, sheetPart, sheet), payment.TooLarge, phrase)
 	}
-	wantRefused(t, withPart(t, book, "xl/styles.xml", strings.Repeat("<", 500_001)), payment.TooLarge, "tags in styles.xml")
+	wantRefused(t, withPart(t, book, "xl/styles.xml", "<s>"+randomTags(500_001)+"</s>"), payment.TooLarge, "tags in styles.xml")
 	long := "<sst><si><t>" + strings.Repeat("a", 200_000) + "</t></si></sst>"
 	wantRefused(t, withPart(t, book, "xl/sharedStrings.xml", long), payment.TooLarge, "KiB")
 }
 
-func TestNoPartEscapesTheLimits(t *testing.T) {
+// randomTags gives empty elements that compress too little for the limit on compression to refuse them.
+func randomTags(count int) string {
+	var tags strings.Builder
+	for random := rand.New(rand.NewPCG(1, 1)); count > 0; count-- {
+		tags.WriteString([]string{"<r/>", "<q/>"}[random.IntN(2)])
+	}
+	return tags.String()
+}
+
+func TestAWorkbookThatExpandsIsRefusedInLittleMemory(t *testing.T) {
 	book := workbook(t, nil)
-	// What does not compress keeps each of these under the limit on compression.
+	// What does not compress keeps most of these under the limit on compression.
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	book = withPart(t, book, "xl/media/image1.png", string(noise))
 
-	sheets := `<workbook ` + namespace + `><sheets>` + strings.Repeat("<sheet/>", 600_000) + `</sheets></workbook>`
-	root := func(target string) string {
-		return `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"><Relationship Id="rId1" Target="` + target +
-			`" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>`
+	sheets := func(count int) string {
+		return `<workbook><sheets>` + strings.Repeat(`<sheet name="a" id="rId1"/>`, count) + `</sheets></workbook>`
 	}
+	longText := withPart(t, book, "xl/sharedStrings.xml", "<sst><si><t>"+strings.Repeat("a", 100_000)+"</t></si></sst>")
 	for name, hostile := range map[string][]byte{
-		"renamed workbook":    withPart(t, withPart(t, book, "xl/book.xml", sheets), "_rels/.rels", root("xl/book.xml")),
-		"workbook as a list":  withPart(t, withPart(t, book, "calcChain.xml", sheets), "_rels/.rels", root("calcChain.xml")),
-		"workbook as a sheet": withPart(t, withPart(t, book, sheetPart, sheets), `_rels\.rels`, root("/"+sheetPart)),
-		"nameless workbook":   withPart(t, withPart(t, book, "", sheets), "_rels/.rels", "<Relationships/>"),
-		"many sheets":         withPart(t, book, "xl/workbook.xml", sheets),
-		"many attributes":     withPart(t, book, sheetPart, sheetOf(`<row `+strings.Repeat(`a="" `, 1_000_000)+`/>`)),
-		"many runs in a cell": withPart(t, book, sheetPart, sheetOf(`<row><c t="inlineStr"><is>`+strings.Repeat("<r/>", 1_000_000)+`</is></c></row>`)),
+		"a hundred times its size": withPart(t, book, sheetPart, sheetOf(strings.Repeat(`<row><c><v>1</v></c></row>`, 4_000_000))),
+		"many sheets":              withPart(t, book, "xl/workbook.xml", sheets(100_000)),
+		"one sheet many times":     withPart(t, withPart(t, book, sheetPart, sheetOf(strings.Repeat("<row/>", 50_000))), "xl/workbook.xml", sheets(900)),
+		"many attributes":          withPart(t, book, sheetPart, sheetOf(`<row `+strings.Repeat(`a="" `, 1_000_000)+`/>`)),
+		"one text many times":      withPart(t, longText, sheetPart, sheetOf(strings.Repeat(`<row><c t="s"><v>0</v></c></row>`, 10_000))),
+		"a cell of many runs": withPart(t, book, sheetPart,
+			sheetOf(`<row><c t="inlineStr"><is>`+strings.Repeat("<t>a</t>", 1_000_000)+`</is></c></row>`)),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := payoutfile.Read(hostile)
+		_, err := payoutfile.Read(hostile, choices{})
 		runtime.ReadMemStats(&after)
-		if spent := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || spent > 50 {
+		if spent := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || spent > 64 {
 			t.Errorf("%s: allocated %d MiB, and gave %v", name, spent, err)
 		}
 	}
