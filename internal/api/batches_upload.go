@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/internal/batch"
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/payoutfile"
 	"github.com/pixonce/pixonce/payment"
 )
@@ -37,10 +38,14 @@ func (c *call) upload() (batch.Source, error) {
 		return batch.Alone(uploadReader{c}, choices), nil
 	}
 	form := multipart.NewReader(io.LimitReader(uploadReader{c}, maxPartsBytes), parameters["boundary"])
-	return func() (payment.BatchUpload, error) {
+	return func(memory *budget.Account) (payment.BatchUpload, error) {
 		files, err := readParts(form)
+		if err != nil {
+			return files, err
+		}
 		files.Choices = choices
-		return files, err
+		// The two largest files must still leave room to read them.
+		return files, memory.Take(min(int64(len(files.Payouts)+len(files.Result)), budget.Bulk.Size()-payoutfile.MaxMemory))
 	}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/pixonce/pixonce/internal/budget"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/engine"
 	"github.com/pixonce/pixonce/internal/payoutfile"
@@ -15,21 +16,22 @@ import (
 const turnWait = 10 * time.Second
 
 // Source gives the files. It is called only once their turn has come, so that uploads which wait hold no memory.
-type Source func() (payment.BatchUpload, error)
+// It takes from the account for what it brings into memory.
+type Source func(memory *budget.Account) (payment.BatchUpload, error)
 
-// InMemory is the Source of files that have already arrived.
+// InMemory is the Source of files that have already arrived, and that their caller has accounted for.
 func InMemory(given payment.BatchUpload) Source {
-	return func() (payment.BatchUpload, error) { return given, nil }
+	return func(*budget.Account) (payment.BatchUpload, error) { return given, nil }
 }
 
 // Alone is the Source of a payout file that comes with no result file.
 func Alone(file io.Reader, choices payment.BatchChoices) Source {
-	return func() (payment.BatchUpload, error) {
+	return func(memory *budget.Account) (payment.BatchUpload, error) {
 		data, err := io.ReadAll(io.LimitReader(file, payoutfile.MaxBytes+1))
 		if err != nil {
 			return payment.BatchUpload{}, payment.Invalid("file", "did not arrive whole")
 		}
-		return payment.BatchUpload{Payouts: data, Choices: choices}, nil
+		return payment.BatchUpload{Payouts: data, Choices: choices}, memory.Take(int64(len(data)))
 	}
 }
 
@@ -60,13 +62,13 @@ func (s *Service) withUpload(ctx context.Context, name string, source Source, us
 	case <-waiting.Done():
 		return payment.Errorf(payment.Unavailable, "the gateway is reading another file; repeat the request")
 	}
-	given, err := source()
+	memory := s.memory.Account()
+	defer memory.Release()
+	given, err := source(&memory)
 	if err != nil {
 		return err
 	}
-	memory := s.memory.Account()
-	defer memory.Release()
-	if err := memory.Take(min(payoutfile.MemoryFor(given.Payouts)+int64(len(given.Result)), payoutfile.MaxMemory)); err != nil {
+	if err := memory.Take(payoutfile.MemoryFor(given.Payouts)); err != nil {
 		return err
 	}
 	u := &upload{name: name, result: given.Result}

@@ -82,9 +82,10 @@ func Read(data []byte, given payment.BatchChoices) (file File, err error) {
 }
 
 // MaxMemory is the most that MemoryFor gives.
-const MaxMemory = 140 << 20
+const MaxMemory = 96 << 20
 
-// MemoryFor estimates, from sizes alone, the most memory that reading a file and checking its rows holds at once.
+// MemoryFor estimates, from sizes alone, the memory that reading a file and checking its rows holds,
+// beside the file itself.
 func MemoryFor(data []byte) int64 {
 	// The shortest rows take the most for their size: nine bytes of CSV become half a kilobyte.
 	const parsers, timesCSV, timesXML = 4 << 20, 64, 16
@@ -95,7 +96,7 @@ func MemoryFor(data []byte) int64 {
 	if err != nil {
 		return parsers
 	}
-	return min(parsers+int64(len(data))+timesXML*int64(zipped.unzipped), MaxMemory)
+	return min(parsers+timesXML*int64(zipped.unzipped), MaxMemory)
 }
 
 func emptyFile() File {
