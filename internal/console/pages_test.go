@@ -226,7 +226,7 @@ func TestABatchPaysOnlyWhatWasConfirmedAndOnce(t *testing.T) {
 	}
 
 	u.acceptLanguage = "pt-BR"
-	u.preview("march", "Chave Pix;Valor\n"+biasMail+";1.234\n").has("Linha 2", "Valor: o valor é ambíguo").lacks(`name="sealed"`)
+	u.preview("march", "Chave Pix;Valor\n"+biasMail+";1.234\n").has("Linha 2", "Valor: o valor é ambíguo").lacks(`id="pay"`)
 	u.preview("january", "Chave Pix;Valor\n"+biasMail+";1,00\n").is(http.StatusConflict).has("pertence a um lote com outras linhas")
 	u.preview("march", "PK\x03\x04 damaged").is(http.StatusBadRequest).has("está danificado")
 }

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
 	"pgregory.net/rapid"
 
 	"github.com/pixonce/pixonce/internal/payoutfile"
+	"github.com/pixonce/pixonce/payment"
 )
 
 // TestMain fixes the property tests' seed; -rapid.seed overrides it.
@@ -96,5 +98,34 @@ func TestFingerprintsCountSharedRows(t *testing.T) {
 		if got := paid.Shared(other); got != want || other.Shared(paid) != want {
 			t.Errorf("%q gives %v, want %v", rows, got, want)
 		}
+	}
+}
+
+// These ids are what the first release gave this file, of which it read only three columns. Do not update them.
+func TestNoTitleOrChoiceChangesADerivedID(t *testing.T) {
+	const text = "Chave Pix;Valor;Descrição;Carteira do vendedor;ID integração;Líquido\n" +
+		"ana@example.com;10,00;Frete;loja-1;;8,50\nana@example.com;10,00;Frete;loja-2;p-2;8,00\n"
+	const first, second = "a8d0fa1c-f144-41a6-92ce-3f0cb034805f", "0ab2cf67-86ea-4ad3-9fd2-2657c9476594"
+	for _, chosen := range []choices{
+		{IgnoreColumns: []string{"Líquido"}},
+		{IgnoreColumns: []string{"Líquido", "Descrição", "Carteira do vendedor"}},
+		{IgnoreColumns: []string{"Valor"}, Columns: []string{"amount=Líquido"}},
+	} {
+		file := readAs(t, text, chosen)
+		originalIDs := file.GiveIDs("maio")
+		if file.Rows[0].ExternalID != first || file.Rows[1].ExternalID != "p-2" || !maps.Equal(originalIDs, map[int]string{3: second}) {
+			t.Errorf("%+v gives %+v and %v", chosen, file.Rows, originalIDs)
+		}
+	}
+}
+
+func TestASkippedRowKeepsItsPlaceAmongItsTwins(t *testing.T) {
+	book := workbook(t, func(book *excelize.File) error {
+		fill(t, book, firstSheet, 4, cleanCells[1])
+		return book.SetRowVisible(firstSheet, 2, false)
+	})
+	all := withIDs(readAs(t, book, choices{HiddenRows: payment.PayHiddenRows}), "maio")
+	if shown := withIDs(readAs(t, book, choices{HiddenRows: payment.SkipHiddenRows}), "maio"); !slices.Equal(shown, all[1:]) {
+		t.Errorf("got %+v of %+v", shown, all)
 	}
 }
