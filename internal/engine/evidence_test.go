@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -25,24 +26,26 @@ func (w *world) reading(lasting time.Duration) *core.Reading {
 }
 
 func TestFailureNoticesInAnyOrderLeaveAPaidPayoutSucceeded(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 20 {
-		w := funded(t, books.Traits{})
-		w.adapter.Script(direct.Send, direct.LostReply)
-		w.step()
-		failed := w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Failed})
-		notices := slices.Repeat(append(w.adapter.Webhooks(), failed), 5)
-		random.Shuffle(len(notices), func(i, j int) { notices[i], notices[j] = notices[j], notices[i] })
-		for _, notice := range notices {
-			w.hear(notice)
-			if random.IntN(3) == 0 {
-				w.step()
+	for seed := range uint64(20) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			w := funded(t, books.Traits{})
+			w.adapter.Script(direct.Send, direct.LostReply)
+			w.step()
+			failed := w.record("w", provider.Record{Kind: payment.Withdrawal, State: provider.Failed})
+			notices := slices.Repeat(append(w.adapter.Webhooks(), failed), 5)
+			random.Shuffle(len(notices), func(i, j int) { notices[i], notices[j] = notices[j], notices[i] })
+			for _, notice := range notices {
+				w.hear(notice)
+				if random.IntN(3) == 0 {
+					w.step()
+				}
 			}
-		}
-		w.settle()
-		w.is("w", "SUCCEEDED")
-		w.has("ana", 0, 0)
-		w.cases()
+			w.settle()
+			w.is("w", "SUCCEEDED")
+			w.has("ana", 0, 0)
+			w.cases()
+		})
 	}
 }
 
