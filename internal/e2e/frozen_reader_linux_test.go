@@ -117,7 +117,7 @@ func TestTheLogStaysBoundedBehindAFrozenReader(t *testing.T) {
 			gw.withdraw("after", 100)
 			gw.await("after", payment.Succeeded)
 			gw.run(args...).exits(0)
-			if logs := gw.process.logs.String(); !strings.Contains(logs, "ended a verify or backup") {
+			if logs := gw.logs.String(); !strings.Contains(logs, "ended a verify or backup") {
 				t.Errorf("the gateway logged %s", logs)
 			}
 		})

@@ -46,7 +46,7 @@ func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 	first, renewed := selfSigned(t, gw.path("served")), selfSigned(t, gw.path("renewed"))
 	gw.start()
 	install(".pem")
-	eventually(t, "a warning", func() bool { return strings.Contains(gw.process.logs.String(), "the last good one") })
+	eventually(t, "a warning", func() bool { return strings.Contains(gw.logs.String(), "the last good one") })
 	if !serves(first) {
 		t.Error("half a renewal took the certificate away")
 	}
