@@ -118,7 +118,7 @@ var sendingScenarios = []scenario{
 		w.sees(payment.StepInProgress, 1)
 		w.recovers()
 	}},
-	{name: "lookup, webhooks and replays at once; then failed", want: outcome{paid: 100, cases: "failed_after_paid"}, play: func(w *wired) {
+	{name: "lookup, webhooks and replays at once; then a failure that the lookup denies", want: outcome{paid: 100}, play: func(w *wired) {
 		w.fault(sandbox.Stuck)
 		w.withdraw("w")
 		w.sees(payment.StepInProgress, 1)

@@ -214,6 +214,7 @@ func (r *rig) received(id, wallet string) string {
 	r.until(func() bool { return r.get("/v1/operations/"+id).operation().BRCode != "" })
 	paid := must(r.provider.Books().PayCharge(key, books.Payment{}))
 	r.webhook("/webhooks/main", chargePaid(key, string(paid.EndToEndID))).is(200)
+	r.get("/v1/operations/" + id + "?wait=1m") // a lookup must confirm the webhook
 	return string(paid.EndToEndID)
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/sandbox/books"
 )
 
 func TestWaitOutlastsExpiryWhichIsNotFinal(t *testing.T) {
@@ -20,6 +21,7 @@ func TestWaitOutlastsExpiryWhichIsNotFinal(t *testing.T) {
 
 	waited := make(chan reply)
 	go func() { waited <- r.get("/v1/operations/d?wait=1m") }()
-	r.webhook("/webhooks/main", chargePaid(key, "E1")).is(200)
+	paid := must(r.provider.Books().PayCharge(key, books.Payment{}))
+	r.webhook("/webhooks/main", chargePaid(key, string(paid.EndToEndID))).is(200)
 	equal(t, "status", (<-waited).operation().Status, payment.Succeeded)
 }

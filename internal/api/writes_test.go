@@ -10,6 +10,7 @@ import (
 	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
+	"github.com/pixonce/pixonce/sandbox/books"
 )
 
 func TestWithdrawalIsStoredPaidAndReplayed(t *testing.T) {
@@ -85,11 +86,14 @@ func TestFiftyAtOnceStoreOne(t *testing.T) {
 		equal(t, path, fmt.Sprint(fiftyAtOnce(func() reply { return r.as(access.Admin, "POST "+path, body) })), "map[200true:49 201:1]")
 	}
 	equal(t, "cancels", fiftyAtOnce(func() reply { return r.post("/v1/operations/c/cancel", "") })["200"], 50)
-	hook := chargePaid(r.post("/v1/deposits", `{"externalId":"h","amount":1000,"wallet":"ana"}`).operation().ProviderKey.String(), "E1")
+	key := r.post("/v1/deposits", `{"externalId":"h","amount":1000,"wallet":"ana"}`).operation().ProviderKey.String()
+	r.until(func() bool { return r.get("/v1/operations/h").operation().BRCode != "" })
+	hook := chargePaid(key, string(must(r.provider.Books().PayCharge(key, books.Payment{})).EndToEndID))
 	equal(t, "webhooks", fiftyAtOnce(func() reply { return r.webhook("/webhooks/main/pix?ignorar=", hook) })["200"], 50)
 
 	r.get("/v1/operations/w?wait=1m")
 	r.get("/v1/operations/r?wait=1m")
+	r.get("/v1/operations/h?wait=1m")
 	equal(t, "payouts", r.payouts(), 1)
 	equal(t, "balance", parse[payment.Wallet](r.get("/v1/wallets/ana")).Available, 1000-100+10+1000+1000)
 	log := list[access.AuditEntry](r.as(access.Admin, "GET /v1/audit", "")).Data
