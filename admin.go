@@ -10,8 +10,20 @@ import (
 )
 
 // Resolve carries out a decision on a case, and records by whom. The same decision again changes nothing.
+// See payment.NeedsMayStillPay for a refusal of payment.NotPaid that a person may override.
 func (g *Gateway) Resolve(ctx context.Context, caseID string, decision payment.ResolveRequest, by string) (payment.Case, error) {
 	resolved, _, err := g.engine.Resolve(ctx, caseID, decision, by)
+	if err != nil {
+		return resolved, err
+	}
+	return resolved, g.keys.AuditResolution(ctx, resolved)
+}
+
+// Assign books a Pix in payment.Suspense to a wallet, whether or not it has an open case. It gives the case that
+// records the decision.
+func (g *Gateway) Assign(ctx context.Context, decision payment.AssignRequest, by string) (payment.Case, error) {
+	id := core.MovementID{EndToEndID: decision.EndToEndID, Direction: decision.Direction}
+	resolved, _, err := g.engine.Assign(ctx, id, decision.Wallet, decision.Reason, by)
 	if err != nil {
 		return resolved, err
 	}
@@ -27,9 +39,14 @@ func (g *Gateway) Approve(ctx context.Context, externalID string, decision payme
 	return approved, g.keys.AuditApproval(ctx, by, approved, ended, decision.Reason)
 }
 
-// Pause stops all sending, on every node. Writes are still accepted, and lookups go on.
+// Pause stops payouts, on every node. Writes are still accepted, and charges and lookups go on.
 func (g *Gateway) Pause(ctx context.Context) error {
 	return g.administer(ctx, core.Pause{}, "gateway.pause", "")
+}
+
+// PauseAll is Pause, and stops charges too: a new deposit gets no BR Code until Resume.
+func (g *Gateway) PauseAll(ctx context.Context) error {
+	return g.administer(ctx, core.Pause{All: true}, "gateway.pause-all", "")
 }
 
 // Recover declares that another tool has rewound the database. No payout is sent until Resume.

@@ -16,6 +16,10 @@ type Status struct {
 	// While the gateway is Paused or Recovering it accepts writes, and sends no payout.
 	Paused     bool `json:"paused"`
 	Recovering bool `json:"recovering"`
+	// ChargesPaused is set while a pause stops charges too.
+	ChargesPaused bool `json:"chargesPaused"`
+	// Suspense is the net amount in payment.Suspense, or nil if nothing is there.
+	Suspense *pix.Amount `json:"suspense,omitempty"`
 	// RecoveryCause is set while it is Recovering.
 	RecoveryCause payment.RecoveryCause `json:"recoveryCause,omitempty"`
 	// WaryUntil is set while a database that is new, or has ended a recovery, asks about each payout before it acts.

@@ -69,13 +69,22 @@ func (c *Client) Approve(ctx context.Context, externalID string, r payment.Appro
 }
 
 // Resolve carries out an admin's decision on a case, and reports whether it had been made before.
+// See payment.NeedsMayStillPay for a refusal of payment.NotPaid that a person may override.
 func (c *Client) Resolve(ctx context.Context, caseID string, r payment.ResolveRequest) (resolved payment.Case, replayed bool, err error) {
 	path, err := pathTo("cases", "id", caseID)
 	if err != nil {
 		return resolved, false, err
 	}
-	return post(ctx, c, path+"/resolve", r, func(found payment.Case) bool { return found.Resolution != nil })
+	return post(ctx, c, path+"/resolve", r, isResolved)
 }
+
+// Assign books a Pix in payment.Suspense to a wallet, whether or not it has an open case. It needs an admin's key,
+// and gives the case that records the decision.
+func (c *Client) Assign(ctx context.Context, r payment.AssignRequest) (resolved payment.Case, replayed bool, err error) {
+	return post(ctx, c, "/v1/suspense/assign", r, isResolved)
+}
+
+func isResolved(found payment.Case) bool { return found.Resolution != nil }
 
 // isOperation ignores case, since the gateway lower-cases a UUID.
 func isOperation(externalID string) func(payment.Operation) bool {

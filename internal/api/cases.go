@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -24,8 +25,17 @@ func (s *server) caseRoutes() []route {
 	}, {
 		method: http.MethodPost, path: "/v1/cases/{id}/resolve", role: access.Admin, handle: s.resolveCase, creates: true,
 		id: "resolveCase", tag: "Cases", summary: "Resolve a case",
-		description: "A case is resolved once, and the same request again is a replay. The action must be among the case's `actions`.",
-		body:        reflect.TypeFor[payment.ResolveRequest](), reply: one,
+		description: "A case is resolved once, and the same request again is a replay. The action must be among the case's `actions`. " +
+			"`paid` and `not_paid` are checked with the provider. While a payout may still be made, `not_paid` is refused with a " +
+			"`conflict` whose `fields` has `mayStillPay`. A dismissed case can still be assigned, and the reply is then a new case.",
+		body: reflect.TypeFor[payment.ResolveRequest](), reply: one,
+		refusals: []payment.Code{payment.NotFound, payment.AlreadyResolved, payment.Conflict},
+	}, {
+		method: http.MethodPost, path: "/v1/suspense/assign", role: access.Admin, handle: s.assign, creates: true,
+		id: "assignSuspense", tag: "Cases", summary: "Assign money in suspense",
+		description: "Books a Pix in `@suspense` to a wallet, whether its case is open, was dismissed or never existed. " +
+			"The reply is the case that records this, and the same request again is a replay.",
+		body: reflect.TypeFor[payment.AssignRequest](), reply: one,
 		refusals: []payment.Code{payment.NotFound, payment.AlreadyResolved, payment.Conflict},
 	}}
 }
@@ -59,6 +69,24 @@ func (s *server) resolveCase(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.decided(c, resolved, replayed)
+}
+
+func (s *server) assign(c *call) (any, error) {
+	var request payment.AssignRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	id := core.MovementID{EndToEndID: request.EndToEndID, Direction: request.Direction}
+	resolved, replayed, err := s.Engine.Assign(c.Context(), id, request.Wallet, request.Reason, c.principal.String())
+	if err != nil {
+		return nil, err
+	}
+	return s.decided(c, resolved, replayed)
+}
+
+// decided records a decision in the audit log, and answers with its case.
+func (s *server) decided(c *call, resolved payment.Case, replayed bool) (any, error) {
 	// On a replay too, since the first try may have died between its commit and this line.
 	if err := s.Keys.AuditResolution(c.Context(), resolved); err != nil {
 		return nil, err

@@ -20,8 +20,11 @@ const healthTimeout = 3 * time.Second
 type GatewayStatus struct {
 	Version    string `json:"version" doc:"The build that answered."`
 	Sandbox    bool   `json:"sandbox" doc:"The database is for the built-in sandbox, and holds no real money."`
-	Paused     bool   `json:"paused" doc:"An admin has stopped sending. Writes are still accepted."`
+	Paused     bool   `json:"paused" doc:"An admin has stopped payouts. Writes are still accepted."`
 	Recovering bool   `json:"recovering" doc:"The database may lack part of its history, and no payout is sent until an admin resumes."`
+
+	ChargesPaused bool        `json:"chargesPaused" doc:"An admin has stopped charges too, so new deposits get no brCode."`
+	Suspense      *pix.Amount `json:"suspense,omitempty" doc:"The net centavos in @suspense, with or without a case. Absent if nothing is there."`
 
 	RecoveryCause payment.RecoveryCause `json:"recoveryCause,omitempty" doc:"The sign that started the recovery. Set only while it lasts."`
 	WaryUntil     time.Time             `json:"waryUntil,omitzero" doc:"Set while a database that is new, or has ended a recovery, asks the providers about each payout before it sends, refuses or cancels it."`
@@ -90,7 +93,10 @@ func (s *server) status(c *call) (any, error) {
 	}
 	status := GatewayStatus{
 		Version: s.Version, Sandbox: gateway.Mode == core.ModeSandbox, Paused: gateway.Paused, Recovering: gateway.Recovering,
-		Providers: []ProviderStatus{},
+		ChargesPaused: gateway.ChargesPaused, Providers: []ProviderStatus{},
+	}
+	if status.Suspense, err = s.Engine.Store().Suspense(c.Context()); err != nil {
+		return nil, engine.Unanswered(err)
 	}
 	if gateway.Recovering {
 		status.RecoveryCause = gateway.Cause

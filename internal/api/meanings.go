@@ -100,6 +100,8 @@ var meanings = map[string]string{
 	"ResolveRequest.endToEndId": "The Pix that was paid. For the action paid only, which needs it.",
 	"ResolveRequest.wallet":     "The wallet, or @business, that takes the money. For the action assign only, which needs it.",
 
+	"AssignRequest": "An admin's decision on money in @suspense.",
+
 	"Resolution":            "Who closed a case, when and why.",
 	"Resolution.endToEndId": "The Pix that was declared paid.",
 	"Resolution.wallet":     "The account to which the money was assigned.",
@@ -129,7 +131,6 @@ var meanings = map[string]string{
 	"Batch.total":               "Their sum, in centavos.",
 	"Batch.digest":              "Equal for files with the same rows, in any order or format.",
 	"Batch.refused":             "Rows whose id another operation took after the batch was stored.",
-	"Batch.waiting":             "Why rows are not being turned into operations, while that is so.",
 	"Batch.createdBy":           "The key that confirmed it.",
 	"Batch.finishedAt":          "When its last row was seen to end.",
 	"Tally":                     "Some rows.",
@@ -158,7 +159,6 @@ var meanings = map[string]string{
 	"BatchPreview.twins":        "Up to 1000 groups of lines that pay one amount to one key. They need confirming.",
 	"BatchPreview.twinCount":    "How many such groups there are.",
 	"BatchPreview.lookAlikes":   "Up to 10, newest first. They need confirming.",
-	"BatchPreview.afterRestore": "A restore may have wiped out an earlier run. Cancel the rows that failed in it, then confirm this; or confirm `neverGiven`.",
 	"BatchPreview.recovering":   "The gateway is in recovery, which is when a batch that it forgot must be given again.",
 	"BatchPreview.stored":       "Set if the name already holds these rows.",
 

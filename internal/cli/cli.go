@@ -33,6 +33,7 @@ func commands(a *app) []*cobra.Command {
 		walletCommand(a),
 		eventsCommand(a),
 		casesCommand(a),
+		assignCommand(a),
 		statusCommand(a),
 		providerCommand(a),
 		checkProviderCommand(a),

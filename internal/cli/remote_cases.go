@@ -48,33 +48,6 @@ func casesCommand(a *app) *cobra.Command {
 	})
 }
 
-func casesResolveCommand(a *app) *cobra.Command {
-	var r payment.ResolveRequest
-	command := &cobra.Command{
-		Use:   "resolve CASE --action ACTION --reason TEXT",
-		Short: "Decide a case; needs an admin's key",
-		Long:  "Decide a case, with one of the actions that it lists. A case is resolved once, and the same command again changes nothing.",
-		Example: `  pixonce cases resolve CASE --action assign --wallet ana --reason "the buyer paid our key by hand"
-  pixonce cases resolve CASE --action paid --end-to-end-id E12345678202701041200abcdefghijk --reason "on the statement"`,
-		Args: cobra.ExactArgs(1),
-	}
-	choice(command, (*string)(&r.Action), "action", "the decision", "paid", "not_paid", "assign", "dismiss")
-	command.Flags().StringVar(&r.Reason, "reason", "", "`TEXT` that says why, for the audit log")
-	command.Flags().StringVar((*string)(&r.EndToEndID), "end-to-end-id", "", "with paid: the `PIX` on the provider's statement")
-	command.Flags().StringVar(&r.Wallet, "wallet", "", "with assign: the `WALLET` that it belongs to, or @business")
-	require(command, "action", "reason")
-	return a.overAPI(command, func(ctx context.Context, gateway *client.Client, args []string) error {
-		resolved, replayed, err := gateway.Resolve(ctx, args[0], r)
-		if err != nil {
-			return err
-		}
-		if replayed {
-			a.tell("This case was already resolved in this way, so nothing new was done.\n")
-		}
-		return a.present(resolved, describeCase(resolved))
-	})
-}
-
 func describeCase(c payment.Case) string {
 	var f facts
 	f.add("Case", c.ID)
@@ -86,7 +59,11 @@ func describeCase(c payment.Case) string {
 	}
 	if m := c.Movement; m != nil {
 		f.add("Movement", fmt.Sprintf("%s, %s %s, booked to %s", m.EndToEndID, m.Amount, m.Direction, m.Wallet))
+		if m.Unconfirmed {
+			f.add("Unconfirmed", "only a webhook has announced this Pix")
+		}
 	}
+	f.add("Related case", c.RelatedCase)
 	if c.Amount != 0 {
 		f.add("Amount", c.Amount)
 	}

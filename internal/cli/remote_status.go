@@ -31,16 +31,21 @@ func describeStatus(status client.Status) string {
 		f.add("Money", "none: this is the built-in sandbox")
 	}
 	switch {
+	case status.Recovering && status.Paused:
+		f.add("State", "in recovery, and paused: "+describePause(status.ChargesPaused))
 	case status.Recovering:
 		f.add("State", "in recovery: no payout is sent until `pixonce resume`")
 	case status.Paused:
-		f.add("State", "paused: nothing is sent until `pixonce resume`")
+		f.add("State", "paused: "+describePause(status.ChargesPaused))
 	default:
 		f.add("State", "sending")
 	}
 	f.add("Cause", status.RecoveryCause)
 	f.add("Why", status.RecoveryCause.Message())
 	f.add("Wary until", status.WaryUntil)
+	if status.Suspense != nil {
+		f.add("In suspense", status.Suspense.String()+" net; `pixonce wallet @suspense` lists it")
+	}
 
 	const header = "PROVIDER\tOPEN\tIN\tOUT\tAWAITING BALANCE\tFAILING SINCE"
 	providers := payment.Page[client.ProviderStatus]{Data: status.Providers}

@@ -159,7 +159,7 @@ func (a *app) greet(ctx context.Context, gateway *pixonce.Gateway, config pixonc
 		config.Logger.Info("listening for webhooks", "address", hello.WebhookAddress)
 	}
 	if state.Paused { // The engine logs a recovery, with its cause.
-		config.Logger.Warn("nothing is sent until `pixonce resume`", "paused", true)
+		config.Logger.Warn(describePause(state.ChargesPaused), "paused", true, "chargesPaused", state.ChargesPaused)
 	}
 	if !config.Sandbox {
 		return a.print(hello, "pixonce is listening on %s (%s)", hello.Address, hello.URL)

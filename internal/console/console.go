@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -45,6 +46,8 @@ type console struct {
 	// sessionReads bounds the reads that strangers can cause with made-up cookies.
 	sessionReads *semaphore.Weighted
 	wrongKeys    *admission.Throttle
+	// refunding makes a second click or tab see the first one's refund, where the core would store it as failed.
+	refunding sync.Mutex
 }
 
 // anyone is the role of a route that needs no session.
@@ -82,13 +85,15 @@ func (c *console) routes() []route {
 		{post, "/operations/{key}/reject", access.Admin, c.reject},
 		{get, "/pix/{id}", access.Read, c.movement},
 		{post, "/pix/{id}/reveal", access.Admin, c.revealMovement},
+		{post, "/pix/{id}/assign", access.Admin, c.assign},
+		{post, "/pix/{id}/refund", access.Admin, c.refundFromPix},
 
 		{get, "/cases", access.Read, c.cases},
 		{get, "/cases.csv", access.Read, c.exportCases},
 		{get, "/cases/{id}", access.Read, c.oneCase},
 		{post, "/cases/{id}/reveal", access.Admin, c.revealEvidence},
 		{post, "/cases/{id}/resolve", access.Admin, c.resolve},
-		{post, "/cases/{id}/refund", access.Admin, c.refund},
+		{post, "/cases/{id}/refund", access.Admin, c.refundFromCase},
 
 		{get, "/batches", access.Read, c.batches},
 		{post, "/batches/preview", access.Write, c.previewBatch},

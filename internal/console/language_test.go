@@ -104,7 +104,7 @@ func TestEverySentenceAboutAFileOrACaseIsRelayed(t *testing.T) {
 		relayed += catalogue()[p.key][english] + "\n"
 	}
 	// No page can provoke these.
-	unreachable := regexp.MustCompile(`^(must be paid, not_paid|goes only with|no case has|a case of type|the gateway is reading)`)
+	unreachable := regexp.MustCompile(`^(must be paid, not_paid|must be in or out|no money is booked|goes only with|no case has|a case of type|the gateway is reading)`)
 	fieldName := regexp.MustCompile(`^\S+: `)
 	sentence, sentences := regexp.MustCompile(`^[a-z%]\S* \S+ \S+ \S+`), 0
 	inspect(func(node ast.Node) bool {
@@ -120,9 +120,22 @@ func TestEverySentenceAboutAFileOrACaseIsRelayed(t *testing.T) {
 		}
 		return false
 	}, "../payoutfile/*.go", "../../pix/amount.go", "../../pix/key.go", "../../pix/taxid.go", "../batch/check.go", "../batch/preview.go",
-		"../core/resolve.go", "../core/cancel.go", "../core/inquiry.go", "../reconcile/rewind.go")
+		"../core/resolve.go", "../core/verdict.go", "../core/assign.go", "../core/cancel.go", "../core/inquiry.go", "../reconcile/rewind.go")
 	if sentences < 70 {
 		t.Errorf("found only %d sentences", sentences)
+	}
+}
+
+func TestTheAdviceIsThatOfTheAPI(t *testing.T) {
+	advice := map[string]string{"unconfirmed": payment.AdviceUnconfirmed, "in_drift": payment.AdviceInDrift}
+	for _, kind := range payment.CaseTypes() {
+		advice[string(kind)] = kind.Advice()
+	}
+	inWords := strings.NewReplacer("not_paid", "not paid", "@suspense", "suspense", "its taxId", "the person that it names")
+	for key, text := range advice {
+		if got, want := english.say("advice."+key), inWords.Replace(strings.TrimSpace(text)); got != want {
+			t.Errorf("advice.%s is %q, want %q", key, got, want)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -16,13 +17,17 @@ type movementView struct {
 	Cases        []payment.Case
 	Path         string
 	Revealed     bool
+	// Suspended has those of Own that wait for a wallet.
+	Suspended []*suspended
+	// Typed is a form that was refused, to be shown again.
+	Typed url.Values
 }
 
-func (c *console) movement(v *visit) error { return c.showMovement(v, false) }
+func (c *console) movement(v *visit) error { return c.showMovement(v, false, nil) }
 
-func (c *console) revealMovement(v *visit) error { return c.showMovement(v, true) }
+func (c *console) revealMovement(v *visit) error { return c.showMovement(v, true, nil) }
 
-func (c *console) showMovement(v *visit, reveal bool) error {
+func (c *console) showMovement(v *visit, reveal bool, refused error) error {
 	id := pix.EndToEndID(v.PathValue("id"))
 	movements, err := c.store.Movements(v.Context(), id)
 	if len(movements) == 0 {
@@ -33,7 +38,7 @@ func (c *console) showMovement(v *visit, reveal bool) error {
 			return err
 		}
 	}
-	shown := movementView{Path: Root + "/pix/" + string(id), Revealed: reveal}
+	shown := movementView{Path: Root + "/pix/" + string(id), Revealed: reveal, Typed: v.PostForm}
 	var related matches
 	for _, m := range movements {
 		if m.EndToEndID != id {
@@ -48,7 +53,12 @@ func (c *console) showMovement(v *visit, reveal bool) error {
 			return err
 		}
 		shown.Own, shown.Cases = append(shown.Own, m), slices.Concat(shown.Cases, cases)
+		if found, err := c.suspended(v.Context(), m.MovementID); err != nil {
+			return err
+		} else if found.HasMoney() {
+			shown.Suspended = append(shown.Suspended, found)
+		}
 	}
 	shown.Operations = related.Operations
-	return c.render(v, page{name: "movement", section: "operations", title: "Pix", address: shown.Path, data: shown})
+	return c.render(v, page{name: "movement", section: "operations", title: "Pix", refused: refused, address: shown.Path, data: shown})
 }

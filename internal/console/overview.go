@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pixonce/pixonce/internal/core"
@@ -23,8 +24,9 @@ type overview struct {
 	Waiting        []payment.Operation
 	Cases          []payment.Case
 	Providers      []providerHealth
-	Reconciled     *reconcile.Report
 	AwaitsApproval bool
+	// Suspense is nil if nothing is there.
+	Suspense *pix.Amount
 	// WaryUntil is zero unless the database is wary.
 	WaryUntil time.Time
 }
@@ -37,6 +39,8 @@ type openTotals struct {
 type providerHealth struct {
 	core.Provider
 	Health badge
+	// Reconciled is its last report, if that is among the recent ones.
+	Reconciled *reconcile.Report
 }
 
 func (c *console) overview(v *visit) error {
@@ -49,7 +53,7 @@ func (c *console) overview(v *visit) error {
 	for _, p := range providers {
 		o.Open = openTotals{o.Open.Count + p.OpenOperations, o.Open.In + p.OpenIn, o.Open.Out + p.OpenOut}
 		if c.Engine.Rules().Serving(p.Account) != nil {
-			o.Providers = append(o.Providers, providerHealth{p, v.health(p)})
+			o.Providers = append(o.Providers, providerHealth{Provider: p, Health: v.health(p)})
 		}
 	}
 	days, err := c.recentDays(ctx, providers)
@@ -77,13 +81,26 @@ func (c *console) overview(v *visit) error {
 	if o.Cases, _, err = c.store.OpenCases(ctx, 0, glance); err != nil {
 		return err
 	}
-	reports, err := reconcile.Reports(ctx, c.store, payment.Paging{Limit: 1})
-	if err != nil {
+	if o.Suspense, err = c.store.Suspense(ctx); err != nil {
 		return err
-	} else if len(reports.Data) > 0 {
-		o.Reconciled = &reports.Data[0]
+	}
+	if err := c.addReports(ctx, &o); err != nil {
+		return err
 	}
 	return c.render(v, page{name: "overview", section: "overview", title: v.say("nav.overview"), data: o})
+}
+
+// addReports gives each provider its last report, with the suspense of now: money may have gone there since.
+func (c *console) addReports(ctx context.Context, o *overview) error {
+	const reportsPerProvider = 10
+	reports, err := reconcile.Reports(ctx, c.store, payment.Paging{Limit: max(reportsPerProvider*len(o.Providers), 1)})
+	for i, p := range o.Providers {
+		if at := slices.IndexFunc(reports.Data, func(r reconcile.Report) bool { return r.Provider == p.Name }); at >= 0 {
+			reports.Data[at].Suspense = o.Suspense
+			o.Providers[i].Reconciled = &reports.Data[at]
+		}
+	}
+	return err
 }
 
 func (c *console) awaitsApproval(ctx context.Context) (bool, error) {

@@ -111,8 +111,7 @@ func TestABatchIsMaskedAsItsOperationsAre(t *testing.T) {
 	r.adapter.Script(direct.Send, direct.Pending, direct.Pending)
 	u.confirm(preview.lacks(personal...))
 	r.until("both rows are sent", func() bool { return r.adapter.Calls(direct.Send) == 2 })
-	check(r.Observe(t.Context(), "main", provider.Observation{Outcome: provider.Found, Key: must(r.Operation(t.Context(), "a", 0)).ProviderKey,
-		Code: "no key " + biasMail, Record: &provider.Record{Kind: payment.Withdrawal, State: provider.Failed, Amount: 100}}))
+	must(r.books.Fail(books.Payout, must(r.Operation(t.Context(), "a", 0)).ProviderKey.String(), "no key "+biasMail))
 	r.settled("a")
 	u.get("/batches/chatty/result.csv").has("no key b***@example.com").lacks(personal...)
 	r.signIn(pixonce.RoleAdmin).post("/batches/chatty/reveal").has(personal...)
@@ -175,7 +174,7 @@ func TestListsPageFilterAndExportWhole(t *testing.T) {
 	u.get("/operations?from=" + day.AddDate(0, 0, 1).Format(time.DateOnly)).has("No operation matches")
 	u.acceptLanguage = "pt-BR,pt;q=0.9,en;q=0.8"
 	u.get("/operations.csv?status=FAILED").has("Situação", "Saque;Falhou;1,00")
-	u.get("/language/en?next=/console/cases").has("Nothing needs a person")
+	u.get("/language/en?next=/console/cases").has("No case is open")
 }
 
 func TestAskingAgainOnlyAsks(t *testing.T) {

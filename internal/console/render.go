@@ -43,7 +43,8 @@ func (c *console) functions(l language) template.FuncMap {
 		"dayMonth": l.dayMonth, "date": l.date, "day": l.day, "minute": l.minute, "second": l.second, "clock": clock, "age": l.age,
 		"number": number, "int64": func(n int) int64 { return int64(n) }, "isWallet": payment.IsWallet,
 		"partyOf": partyOf, "maskParty": maskParty, "maskText": maskText, "maskAbout": maskAbout,
-		"operationPath": c.operationPath, "amountAtStake": amountAtStake, "asset": assetPath,
+		"maskMetadata": maskMetadata, "maskReason": maskReason,
+		"operationPath": c.operationPath, "amountAtStake": amountAtStake, "verdict": l.verdict, "asset": assetPath,
 	}
 }
 

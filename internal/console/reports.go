@@ -19,6 +19,27 @@ func (c *console) reconciliations(v *visit) error {
 	return c.render(v, page{name: "reconciliations", section: "reconciliations", title: v.say("nav.reconciliations"), data: reports})
 }
 
+// verdict says that the books agree only where a report shows it, and otherwise gives the gravest reason why not.
+func (l language) verdict(r reconcile.Report) badge {
+	balance := cmp.Or(r.Balance, &reconcile.Balance{})
+	switch {
+	case r.Agrees():
+		return badge{l.say("report.clean"), good}
+	case !r.Complete:
+		return badge{l.say("report.incomplete"), bad}
+	case r.DifferenceCount > 0:
+		return badge{l.count("difference", int64(r.DifferenceCount)), warn}
+	case balance.Drift != 0:
+		return badge{l.say("overview.drift", balance.Drift), warn}
+	case r.Suspense != nil:
+		return badge{l.say("report.has_suspense"), warn}
+	case balance.Allowance > 0:
+		return badge{Text: l.say("report.within", balance.Allowance)}
+	default:
+		return badge{Text: l.say("report.none_found")}
+	}
+}
+
 func (c *console) reportAt(v *visit) (reconcile.Report, error) {
 	id, err := strconv.ParseInt(v.PathValue("id"), 10, 64)
 	if err != nil {

@@ -18,10 +18,14 @@ var (
 )
 
 func (c *console) pause(v *visit) error {
-	if err := c.Engine.Do(v.Context(), core.Pause{}); err != nil {
-		return err
+	pause := core.Pause{All: v.field("all") != ""}
+	err := c.Engine.Do(v.Context(), pause)
+	if err == nil && pause.All {
+		err = c.audit(v, "gateway.pause-all", "", "")
+	} else if err == nil {
+		err = c.audit(v, "gateway.pause", "", "")
 	}
-	if err := c.audit(v, "gateway.pause", "", ""); err != nil {
+	if err != nil {
 		return err
 	}
 	return v.goTo(Root + "/")

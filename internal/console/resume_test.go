@@ -51,12 +51,13 @@ func TestABatchAfterResumeMustSayWhetherItIsNew(t *testing.T) {
 func TestAPlainPostResumesAPauseButNoLaterRecovery(t *testing.T) {
 	r := newRig(t, sqlite(t))
 	admin := r.signIn(pixonce.RoleAdmin)
-	admin.post("/pause").has("Sending is paused")
+	admin.post("/pause", "all", "1").has("Payouts and charges are paused")
 	r.hold("first", 100, "")
 	admin.post("/resume", "epoch", admin.get("/resume").lacks("Check now").value("epoch")).has("Sending has resumed")
 	r.settled("first")
 	admin.get("/audit").has("1 payments, R$ 1,00")
 
+	check(r.PauseAll(t.Context()))
 	r.hold("waits", 7350, "")
 	paused := admin.get("/resume").has("R$ 73,50", "waits")
 	check(r.Recover(t.Context()))
@@ -227,4 +228,14 @@ func TestACopySaysToStopTheOriginal(t *testing.T) {
 	admin.get("/audit").has("Put the database into recovery", "· pixonce", "not in the file")
 	page := admin.get("/resume").has("not in the file", "Stop the original", "The original is stopped")
 	admin.submit(page, "/resume").has("Sending has resumed").lacks("may be a copy")
+}
+
+func TestAPauseStopsChargesOnlyWhenAskedTo(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	admin := r.signIn(pixonce.RoleAdmin)
+	admin.post("/pause").has("Payouts are paused", "Charges are still made")
+	must(r.Deposit(t.Context(), payment.DepositRequest{ExternalID: "order", Amount: 100}))
+	r.until("the charge is made", func() bool { return must(r.Operation(t.Context(), "order", 0)).BRCode != "" })
+	admin.post("/pause", "all", "1").has("Payouts and charges are paused").lacks("Pause payouts")
+	admin.post("/pause").has("Payouts and charges are paused") // a stale tab lifts nothing
 }

@@ -35,6 +35,9 @@ type Assign struct {
 // NewAssign checks such a decision.
 func NewAssign(id MovementID, wallet, reason, by string) (*Assign, error) {
 	c, err := NewResolve(uuid.Nil, payment.ResolveRequest{Action: payment.Assign, Wallet: wallet, Reason: reason}, by)
+	if id.Direction != payment.In && id.Direction != payment.Out {
+		err = payment.Invalid("direction", "must be in or out")
+	}
 	return &Assign{c, id}, cmp.Or(checkEndToEndID(id.EndToEndID), err)
 }
 

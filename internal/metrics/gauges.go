@@ -31,7 +31,8 @@ func (s *Scraper) readGateway(ctx context.Context, g gauges) error {
 	if err != nil {
 		return err
 	}
-	g.set("pixonce_paused", "1 while an admin has stopped sending.", is(gateway.Paused))
+	g.set("pixonce_paused", "1 while an admin has stopped payouts.", is(gateway.Paused))
+	g.set("pixonce_charges_paused", "1 while an admin has stopped charges too.", is(gateway.ChargesPaused))
 	g.set("pixonce_recovering", "1 from a sign that the database may lack history until an admin resumes.", is(gateway.Recovering))
 	awaiting, err := s.Engine.Store().CountAwaitingApproval(ctx)
 	if err != nil {

@@ -26,6 +26,7 @@ type books interface {
 type reads interface {
 	Gateway(ctx context.Context) (core.Gateway, error)
 	Providers(ctx context.Context) ([]core.Provider, error)
+	Suspense(ctx context.Context) (*pix.Amount, error)
 	Operation(ctx context.Context, key uuid.UUID) (*core.Operation, error)
 	Movements(ctx context.Context, id pix.EndToEndID) ([]core.Movement, error)
 	MovementNumbers(ctx context.Context, ids []string) (map[core.MovementID]int64, error)

@@ -38,10 +38,18 @@ func (r *Report) Text() string {
 		fmt.Fprintf(w, "The balance is %s. Drift will be counted from the first real run.\n", b.Amount)
 	case b.Baseline:
 		fmt.Fprintf(w, "The balance is %s. Drift is counted from this first reading.\n", b.Amount)
+	case b.Drift == 0 && b.Allowance > 0:
+		fmt.Fprintf(w, "The balance is %s, and shows no drift.\n", b.Amount)
 	case b.Drift == 0:
 		fmt.Fprintf(w, "The balance is %s, with no drift.\n", b.Amount)
 	default:
 		fmt.Fprintf(w, "The balance is %s, with a drift of %s.\n", b.Amount, b.Drift)
+	}
+	if b := r.Balance; b != nil && b.Allowance > 0 {
+		fmt.Fprintf(w, "Payments in transit could hide a drift of up to %s.\n", b.Allowance)
+	}
+	if r.Suspense != nil {
+		fmt.Fprintf(w, "Money in @suspense has no wallet: %s net. `pixonce wallet @suspense` lists it.\n", r.Suspense)
 	}
 	for _, p := range r.Problems {
 		fmt.Fprintf(w, "INCOMPLETE: %s.\n", p.Message)

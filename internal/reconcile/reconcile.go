@@ -244,6 +244,11 @@ func (r *run) finish(ctx context.Context, failure error) (Report, error) {
 	if err := r.collectDays(ctx); err != nil {
 		return Report{}, err
 	}
+	if !r.report.DryRun { // the stored figure would lack what the run has only rehearsed
+		if r.report.Suspense, err = r.store.Suspense(ctx); err != nil {
+			return Report{}, err
+		}
+	}
 	r.report.Complete, r.report.FinishedAt = r.complete(), r.now().UTC()
 	quiet := r.report.Scheduled && r.report.Complete && r.report.RepairCount == 0 && !fresh
 	r.report.ID, err = r.store.saveReport(ctx, r.report, quiet)

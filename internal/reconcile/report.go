@@ -30,6 +30,7 @@ type Report struct {
 	Listed          int         `json:"listed" doc:"How many rows were read from the provider's lists."`
 	LookedUp        int         `json:"lookedUp" doc:"How many keys were asked about."`
 	Balance         *Balance    `json:"balance,omitempty" doc:"Absent if it was not compared."`
+	Suspense        *pix.Amount `json:"suspense,omitempty" doc:"The net centavos in @suspense, for all providers, with or without a case. Absent if nothing is there, and in a dry run."`
 	Days            []Day       `json:"days" doc:"Each day of the period, and any other that has a finding."`
 	Repairs         []Finding   `json:"repairs" doc:"What this run put right. A stored report lists the first 100."`
 	RepairCount     int         `json:"repairCount" doc:"How many there were in all."`
@@ -39,6 +40,13 @@ type Report struct {
 
 // Clean reports whether all was compared and no difference is open.
 func (r *Report) Clean() bool { return r.Complete && r.DifferenceCount == 0 }
+
+// Agrees reports whether the run is Clean, has found the balance to be just what the books explain, and leaves
+// no money without an owner.
+func (r *Report) Agrees() bool {
+	b := r.Balance
+	return r.Clean() && r.Suspense == nil && b != nil && !b.Baseline && b.Drift == 0 && b.Allowance == 0
+}
 
 // HideDetails removes the provider's raw text, which only admins may see.
 func (r *Report) HideDetails() {
