@@ -25,6 +25,8 @@ type resumeFlags struct {
 type resumeResult struct {
 	payment.Backlog
 	Resumed bool `json:"resumed"`
+	// Released may be more than the Backlog that was shown, since requests go on coming.
+	Released *payment.Tally `json:"released,omitempty"`
 	// Error says why a resume was refused.
 	Error string `json:"error,omitempty"`
 }
@@ -127,8 +129,8 @@ func (a *app) resume(ctx context.Context, parts inside.Parts, flags resumeFlags)
 	case err != nil:
 		return err
 	}
-	result.Resumed = true
-	return a.print(result, "Resumed.")
+	result.Resumed, result.Released = true, &resumed.Released
+	return a.print(result, "Resumed. Payouts released: %d, for %s.", resumed.Released.Count, resumed.Released.Total)
 }
 
 // refuseResume gives the error that ends the command. A program still gets the whole result.
@@ -145,7 +147,7 @@ func (a *app) refuseResume(result resumeResult, why string) error {
 func (a *app) announceWait(ctx context.Context, parts inside.Parts, flags resumeFlags) error {
 	wait, err := parts.Recovery.WaitBeforeCheck(ctx, flags.nothingLost)
 	if wait >= time.Second {
-		a.tell("Waiting %s, since a request from before the recovery may still reach a provider.", wait.Round(time.Second))
+		a.tell("Waiting %s, since a request from before the recovery may still reach a provider.\n", wait.Round(time.Second))
 	}
 	return err
 }

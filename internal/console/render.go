@@ -79,7 +79,7 @@ func (c *console) render(v *visit, p page) error {
 		shown.address = &url.URL{Path: cmp.Or(p.address, Root+"/")}
 	}
 	if done := "done." + v.query("done"); known(done) {
-		shown.Done = v.say(done)
+		shown.Done = strings.TrimSpace(v.say(done) + " " + v.released())
 	}
 	status := http.StatusOK
 	if p.refused != nil {
@@ -152,6 +152,7 @@ func (v view) Export() string { return v.link(v.address.Path+".csv", "") }
 func (v view) link(path, cursor string) string {
 	query := v.address.Query()
 	query.Del("done")
+	query.Del("released")
 	if query.Del("after"); cursor != "" {
 		query.Set("after", cursor)
 	}

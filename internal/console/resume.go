@@ -1,7 +1,7 @@
 package console
 
 import (
-	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/pix"
 )
 
 var (
@@ -105,7 +104,7 @@ func (c *console) resume(v *visit) error {
 	if err != nil {
 		return c.showRefusal(v, reviewed, resumed.Objections, err)
 	}
-	return v.done(Root+"/", "done.resumed")
+	return v.showReleased(resumed.Released)
 }
 
 func (c *console) forceResume(v *visit) error {
@@ -123,7 +122,28 @@ func (c *console) forceResume(v *visit) error {
 	} else if err != nil {
 		return c.showRefusal(v, reviewed, resumed.Objections, err)
 	}
-	return v.done(Root+"/", "done.resumed")
+	return v.showReleased(resumed.Released)
+}
+
+// showReleased ends a resume on the overview. The figures are sealed, so that no link can make up others.
+func (v *visit) showReleased(released payment.Tally) error {
+	if released.Count == 0 { // also where another tab has resumed first
+		return v.done(Root+"/", "done.resumed")
+	}
+	return v.goTo(Root + "/?done=resumed&released=" + v.token.seal(sealedTally, fmt.Sprintf("%d %d", released.Count, released.Total)))
+}
+
+// released reads those figures, and gives a sentence about them or nothing.
+func (v *visit) released() string {
+	var released payment.Tally
+	text, err := v.token.unseal(sealedTally, v.query("released"))
+	if err == nil {
+		_, err = fmt.Sscanf(text, "%d %d", &released.Count, &released.Total)
+	}
+	if err != nil {
+		return ""
+	}
+	return v.say("resume.released", v.count("payment", released.Count), released.Total)
 }
 
 // showRefusal shows the backlog as it is now, with the objections that refused a resume.
@@ -153,18 +173,5 @@ func (c *console) reviewedBacklog(v *visit) (payment.Backlog, error) {
 	if err != nil {
 		return payment.Backlog{}, errUnreadable
 	}
-	reviewed := payment.Backlog{Epoch: epoch, NothingLost: v.field("nothingLost") != ""}
-	if !v.PostForm.Has("count") && !v.PostForm.Has("total") {
-		// The audit log would otherwise say that nothing was let out.
-		present, err := c.Recovery.Backlog(v.Context(), reviewed.NothingLost)
-		reviewed.Count, reviewed.Total = present.Count, present.Total
-		return reviewed, err
-	}
-	count, countErr := strconv.Atoi(v.field("count"))
-	total, totalErr := strconv.ParseInt(v.field("total"), 10, 64)
-	if errors.Join(countErr, totalErr) != nil || count < 0 || total < 0 {
-		return reviewed, errUnreadable
-	}
-	reviewed.Count, reviewed.Total = count, pix.Amount(total)
-	return reviewed, nil
+	return payment.Backlog{Epoch: epoch, NothingLost: v.field("nothingLost") != ""}, nil
 }

@@ -239,3 +239,21 @@ func TestAPauseStopsChargesOnlyWhenAskedTo(t *testing.T) {
 	admin.post("/pause", "all", "1").has("Payouts and charges are paused").lacks("Pause payouts")
 	admin.post("/pause").has("Payouts and charges are paused") // a stale tab lifts nothing
 }
+
+func TestTheResumePageKeepsUpAndTheResultSaysWhatLeft(t *testing.T) {
+	r := newRig(t, sqlite(t))
+	r.hold("small", 3000, "")
+	b := r.browseAs(pixonce.RoleAdmin)
+	b.open("/resume")
+	b.sees("Charges are still made", "R$ 30,00")
+	r.hold("large", 300000, "")
+	check(r.PauseAll(t.Context()))
+	b.sees("Payouts and charges are paused", "R$ 3.030,00")
+
+	b.do(b.script("refresh = async () => {}")) // the next one comes too late for the page
+	r.hold("last", 100, "")
+	b.press("#resume")
+	b.sees("Sending has resumed. Released: 3 payments, totalling R$ 3.031,00")
+	b.open("/audit")
+	b.sees("3 payments, R$ 3.031,00")
+}

@@ -59,8 +59,9 @@ func (t token) signed(csrf string) bool { return hmac.Equal([]byte(csrf), []byte
 type purpose string
 
 const (
-	sealedTerm purpose = "term"
-	sealedFile purpose = "file"
+	sealedTerm  purpose = "term"
+	sealedFile  purpose = "file"
+	sealedTally purpose = "tally"
 )
 
 // seal encrypts text for this session alone, so that it can stand in a URL, a page or a proxy's log.

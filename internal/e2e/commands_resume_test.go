@@ -61,7 +61,8 @@ func TestResumeOffersNothingLostOnlyWhereItMayBeTrue(t *testing.T) {
 	if said := g.run("resume", "--dry-run").exits(0, offer, "leaves unconfirmed").stdout; strings.Contains(said, stopOriginal) {
 		t.Errorf("on the original it said:\n%s", said)
 	}
-	g.run("resume", "--nothing-lost", "--yes").exits(0, "about to be sent: 1, for R$ 1,00", "open", "leaves unconfirmed")
+	g.run("resume", "--nothing-lost", "--yes").exits(0, "about to be sent: 1, for R$ 1,00", "open", "leaves unconfirmed",
+		"released: 1, for R$ 1,00")
 	g.start()
 	if g.await("open", payment.Succeeded); len(b.movements()) != 1 {
 		t.Errorf("the sandbox moved %+v", b.movements())
