@@ -103,6 +103,9 @@ func TestAResumeShowsWhatLeavesAndWhatWaits(t *testing.T) {
 	})
 }
 
+// leaving finds the total and the count that the resume page announces.
+const leaving = `id="leaving">.*?<dd>(.*?)</small>`
+
 func TestADraftCountsAsLeavingAndAPaymentInDoubtDoesNot(t *testing.T) {
 	var blind atomic.Bool
 	var r *rig
@@ -127,8 +130,8 @@ func TestADraftCountsAsLeavingAndAPaymentInDoubtDoesNot(t *testing.T) {
 	r.until("the draft is known", func() bool { return admin.get(pathOf(draft)).says("awaiting our approval") })
 
 	page := admin.get("/resume").has("Outcome unknown", "R$ 1,00")
-	if page.value("count") != "1" || page.value("total") != "2500" {
-		t.Errorf("it announces %s payments of %s centavos", page.value("count"), page.value("total"))
+	if got := page.find(leaving); got != "R$ 25,00<small>1 payment" {
+		t.Errorf("it announces %s", got)
 	}
 	r.wantPaidOut(100)
 	blind.Store(false)
@@ -143,8 +146,8 @@ func TestNothingLostIsAChoiceWithItsOwnBacklog(t *testing.T) {
 	r.hold("open", 700, "")
 	check(r.Recover(t.Context()))
 	admin := r.signIn(pixonce.RoleAdmin)
-	if total := admin.get("/resume").has("Will wait for confirmation").value("total"); total != "0" {
-		t.Errorf("%s centavos would leave unconfirmed", total)
+	if total := admin.get("/resume").has("Will wait for confirmation").find(leaving); total != "R$ 0,00<small>0 payments" {
+		t.Errorf("%s would leave unconfirmed", total)
 	}
 	page := admin.submit(admin.get("/resume?nothingLost=1"), "/resume/check").has("all its history").lacks("Will wait for confirmation")
 	admin.submit(page, "/resume").has("Sending has resumed").lacks(`id="wary"`)
