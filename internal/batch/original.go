@@ -73,7 +73,7 @@ func (s *Service) askAboutOriginalIDs(ctx context.Context, u *upload, r *review)
 
 // hasBeenUsed reports whether the row's id has been cancelled, or any account has a record of it.
 func (s *Service) hasBeenUsed(ctx context.Context, it *item, r *review) (bool, error) {
-	if it.invalid != nil || it.taken(r.Name) {
+	if it.create == nil || it.taken(r.Name) {
 		return false, nil
 	} else if it.existing != nil {
 		return true, nil

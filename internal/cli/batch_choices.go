@@ -67,7 +67,8 @@ func describeLines(lines []int, count int) string {
 // describeAnswers says which flags answer the questions among a preview's errors.
 func describeAnswers(p payment.BatchPreview, given payment.BatchChoices) (text string) {
 	undecided := slices.ContainsFunc(p.Columns, func(column payment.BatchColumn) bool { return column.Undecided })
-	if undecided || len(p.Columns) > 0 && !(isRead(p.Columns, "pixKey") && isRead(p.Columns, "amount")) {
+	complete := isRead(p.Columns, "pixKey") && isRead(p.Columns, "amount")
+	if undecided || len(p.Columns) > 0 && !complete {
 		text += "Say what a column holds with --column FIELD=TITLE, or pass over it with --ignore-column TITLE.\n" +
 			"The fields are " + strings.Join(payoutfile.Fields(), ", ") + ".\n"
 	}
