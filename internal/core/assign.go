@@ -75,7 +75,7 @@ func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
 		return nil, payment.Errorf(payment.Conflict, "nothing of that Pix is left in suspense")
 	case b.gateway.Recovering && m.Direction == payment.Out && m.OperationSeq == 0:
 		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
-	case m.Original != "" && !m.Parked && m.Placement != payment.CasePaidAfterFailed:
+	case b.goesWithItsPix(m):
 		return nil, payment.Errorf(payment.Conflict, "that return is set against its Pix, and goes with it; assign the Pix")
 	case m.Reserved > 0:
 		return nil, payment.Errorf(payment.Conflict, "a refund of that Pix is open; wait until it ends")
@@ -99,6 +99,14 @@ func (b *Batch) assignWhole(m *Movement, wallet string) {
 	m.Account, m.Parked, m.Unconfirmed = wallet, false, false
 	event := b.emit(b.bookingID(m), payment.PixAssigned, b.operationOf(m), m, nil)
 	b.book(event, m.Direction, payment.Suspense, wallet, m.Amount)
+}
+
+func (b *Batch) goesWithItsPix(r *Movement) bool {
+	if r.Original == "" || r.Parked || r.Placement == payment.CasePaidAfterFailed {
+		return false
+	}
+	original := b.originalOf(r)
+	return original != nil && original.Account == payment.Suspense
 }
 
 func (b *Batch) mayBeOpenRefund(r *Movement) bool {

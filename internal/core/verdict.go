@@ -27,6 +27,9 @@ func (c *Resolve) verdict(b *Batch, op *Operation) (func(), error) {
 		if err := b.checkPaid(op, c.request.EndToEndID, found, &seen); err != nil {
 			return nil, err
 		}
+		if e := b.answerIn(&c.inquiry, position); e != nil && found >= underWay && !op.isAt(e) {
+			b.rebind(op, e) // so that it is booked to the account that paid it
+		}
 		return b.declarePaid(op, MovementID{c.request.EndToEndID, op.direction()})
 	}
 

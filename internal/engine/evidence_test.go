@@ -211,3 +211,14 @@ func TestADepositSaysWhenItsPayerWasNotShown(t *testing.T) {
 		t.Fatalf("%+v", op)
 	}
 }
+
+func TestASecondPaymentOfARefundCanBeAssigned(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	taken := w.deposit("d")
+	w.refund("r", taken, 30)
+	w.settle()
+	w.list(w.record("r", provider.Record{Kind: payment.Refund, State: provider.Paid, Amount: 30, Original: taken, EndToEndID: "D2"}))
+	w.assign(payment.CaseSecondPix)
+	w.has("ana", 40, 0)
+	w.has(payment.Suspense, 0, 0)
+}

@@ -83,7 +83,11 @@ func (w *world) verdict(r *request) (payment.ResolveRequest, bool) {
 		return payment.ResolveRequest{}, false // a charge is paid or expires
 	}
 	if record, paid := w.record(r, books.Paid); paid {
-		return payment.ResolveRequest{Action: payment.Paid, EndToEndID: record.EndToEndID}, true
+		// The gateway books it to the operation's account, so one that another has paid must wait for a list.
+		op := w.db.operation(r.Key)
+		_, atOwn := w.sites[op.ProviderSeq-1].books.Movement(record.EndToEndID)
+		placeable := atOwn || w.db.movement(outward(record.EndToEndID)) != nil
+		return payment.ResolveRequest{Action: payment.Paid, EndToEndID: record.EndToEndID}, placeable
 	}
 	return payment.ResolveRequest{Action: payment.NotPaid}, w.quiet(r)
 }
