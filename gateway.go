@@ -72,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Gateway, error) {
 }
 
 // Attach opens a database that exists, to administer it beside a running gateway or with none. It
-// needs no provider, sends nothing and starts no work of its own.
+// needs no provider, sends nothing and starts no work of its own. It refuses a database that Open has yet to migrate.
 func Attach(ctx context.Context, config Config) (*Gateway, error) {
 	return assemble(config, func(g *Gateway) error {
 		providers, err := connect(config.Providers)
@@ -152,8 +152,9 @@ func (g *Gateway) start(ctx context.Context) error {
 // open starts the engine on the database, and mounts what is served.
 func (g *Gateway) open(ctx context.Context, providers []engine.Provider, serves bool) error {
 	config := g.config
-	options := store.Options{MustExist: !serves}
+	options := store.Options{MustExist: true, Older: store.RefuseOlder}
 	if serves {
+		options = store.Options{}
 		// A wrong id_secret must not keep a command such as pause from running.
 		options.IDSecret, _ = core.ParseSecret(config.IDSecret) // the config has been checked
 	}

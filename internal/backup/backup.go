@@ -54,8 +54,14 @@ func Copy(ctx context.Context, database, file string) error {
 	return errors.Join(err, flushFolder(file))
 }
 
+// mark leaves alone a copy in format 1, which has no column for it. The migration knows that for a backup.
 func mark(ctx context.Context, draft string) error {
 	return withSQLite(draft, func(db *sql.DB) error {
+		const hasPlace = "SELECT EXISTS (SELECT 1 FROM pragma_table_info('gateway') WHERE name = 'place')"
+		var markable bool
+		if err := db.QueryRowContext(ctx, hasPlace).Scan(&markable); err != nil || !markable {
+			return err
+		}
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return err

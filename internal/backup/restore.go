@@ -23,7 +23,7 @@ import (
 // Restored says what a restore did.
 type Restored struct {
 	Database string `json:"database"`
-	// RewoundTo is the last moment that the backup holds.
+	// RewoundTo is the date of the rewind. For a backup taken in or after a recovery, it can be that recovery's.
 	RewoundTo time.Time `json:"rewoundTo"`
 	// Kept is where the database that was replaced now is, if there was one.
 	Kept string `json:"kept,omitempty"`

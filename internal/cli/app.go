@@ -157,10 +157,27 @@ func audit(ctx context.Context, gateway *pixonce.Gateway, action, subject, detai
 // creatingDatabase is for the commands that come before the first `serve`.
 func (a *app) creatingDatabase(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		if err := a.withStore(command.Context(), store.Options{}, func(*store.Store) error { return nil }); err != nil {
+		options := store.Options{Older: store.RefuseOlder}
+		if err := a.withStore(command.Context(), options, func(*store.Store) error { return nil }); err != nil {
 			return err
 		}
 		return run(command, args)
+	}
+}
+
+// olderAction is the body of a command for a database that an earlier version may still be serving.
+type olderAction func(ctx context.Context, database *store.Store, args []string) error
+
+// onAnyFormat is onDatabase for a command that cannot wait for the upgrade. It never migrates.
+func (a *app) onAnyFormat(do action, doOlder olderAction) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := a.onDatabase(do)(command, args); !errors.Is(err, store.ErrOlderFormat) {
+			return err
+		}
+		options := store.Options{MustExist: true, Older: store.KeepOlder}
+		return a.withStore(command.Context(), options, func(database *store.Store) error {
+			return doOlder(command.Context(), database, args)
+		})
 	}
 }
 

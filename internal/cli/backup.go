@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/backup"
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/inside"
@@ -28,19 +29,21 @@ func backupCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
-				return a.backUp(ctx, gateway, database, args[0])
+			return a.onAnyFormat(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+				// A sign of a rewind is recorded first, since the copy's own mark would hide it. Nothing else is written.
+				// When the disk is full, a backup without that record beats none.
+				if err := inside.Of(gateway).Engine.Do(ctx, core.Heartbeat{MaxAge: math.MaxInt64}); err != nil && ctx.Err() != nil {
+					return err
+				}
+				return a.backUp(ctx, inside.Of(gateway).Keys, database, args[0])
+			}, func(ctx context.Context, older *store.Store, _ []string) error {
+				return a.backUp(ctx, access.New(older), database, args[0])
 			})(command, args)
 		},
 	})
 }
 
-func (a *app) backUp(ctx context.Context, gateway *pixonce.Gateway, database, file string) error {
-	// A sign of a rewind is recorded first, since the copy's own mark would hide it. Nothing else is written.
-	// When the disk is full, a backup without that record beats none.
-	if err := inside.Of(gateway).Engine.Do(ctx, core.Heartbeat{MaxAge: math.MaxInt64}); err != nil && ctx.Err() != nil {
-		return err
-	}
+func (a *app) backUp(ctx context.Context, keys *access.Keyring, database, file string) error {
 	if err := backup.Copy(ctx, database, file); err != nil {
 		return err
 	}
@@ -50,7 +53,7 @@ func (a *app) backUp(ctx context.Context, gateway *pixonce.Gateway, database, fi
 	}
 	return errors.Join(
 		a.print(map[string]any{"file": file, "bytes": written.Size()}, "Wrote and checked %s (%d bytes).", file, written.Size()),
-		audit(ctx, gateway, "database.backup", filepath.Base(file), ""))
+		keys.Audit(ctx, access.Operator, "database.backup", filepath.Base(file), ""))
 }
 
 func (a *app) sqlitePath(onPostgres string) (string, error) {

@@ -9,6 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/access"
+	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/store"
 	"github.com/pixonce/pixonce/payment"
 )
 
@@ -73,14 +76,19 @@ func keyRevokeCommand(a *app) *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
-			key := append(args, name)[0]
-			if err := gateway.RevokeKey(ctx, key); err != nil {
-				return err
-			}
-			return a.print(map[string]string{"revoked": key}, "Revoked %s.", key)
+		RunE: a.onAnyFormat(func(ctx context.Context, gateway *pixonce.Gateway, args []string) error {
+			return a.revokeKey(ctx, inside.Of(gateway).Keys, append(args, name)[0])
+		}, func(ctx context.Context, database *store.Store, args []string) error {
+			return a.revokeKey(ctx, access.New(database), append(args, name)[0])
 		}),
 	}
 	command.Flags().StringVar(&name, "name", "", "the key's name, in place of the argument")
 	return command
+}
+
+func (a *app) revokeKey(ctx context.Context, keys *access.Keyring, idOrName string) error {
+	if err := keys.Revoke(ctx, idOrName); err != nil {
+		return err
+	}
+	return a.print(map[string]string{"revoked": idOrName}, "Revoked %s.", idOrName)
 }

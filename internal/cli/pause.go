@@ -6,7 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pixonce/pixonce"
+	"github.com/pixonce/pixonce/internal/access"
 	"github.com/pixonce/pixonce/internal/inside"
+	"github.com/pixonce/pixonce/internal/store"
 )
 
 func pauseCommand(a *app) *cobra.Command {
@@ -17,9 +19,9 @@ func pauseCommand(a *app) *cobra.Command {
 		Long: "Stop withdrawals and refunds, on every node, until `pixonce resume`. Writes are still accepted, and charges,\n" +
 			"lookups and webhooks go on. Calls that are already in flight finish.",
 		Args: cobra.NoArgs,
-		RunE: a.onDatabase(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+		RunE: a.onAnyFormat(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
 			return a.pause(ctx, gateway, all)
-		}),
+		}, a.pauseOlder),
 	}
 	command.Flags().BoolVar(&all, "all", false, "stop charges too, so that new deposits get no BR Code")
 	return a.withDatabaseFlag(command)
@@ -47,4 +49,20 @@ func describePause(chargesPaused bool) string {
 		return "no payout is sent and no charge is made until `pixonce resume`"
 	}
 	return "no payout is sent until `pixonce resume`; the pause does not stop charges"
+}
+
+func (a *app) pauseOlder(ctx context.Context, database *store.Store, _ []string) error {
+	if err := pauseOlderFormat(ctx, database); err != nil {
+		return err
+	}
+	return a.print(map[string]bool{"paused": true, "chargesPaused": true},
+		"Paused. The database stays in an earlier version's format, where a pause stops charges too.\n"+
+			"Resume with that version, or start this one first.")
+}
+
+func pauseOlderFormat(ctx context.Context, database *store.Store) error {
+	if err := database.PauseOlder(ctx); err != nil {
+		return err
+	}
+	return access.New(database).Audit(ctx, access.Operator, "gateway.pause", "", "")
 }

@@ -27,7 +27,8 @@ The database may be missing or damaged. What is replaced is kept under another n
 			if err != nil {
 				return err
 			}
-			text := fmt.Sprintf("Restored %s to %s. It is in recovery.\n", done.Database, done.RewoundTo.Format(time.RFC3339))
+			text := fmt.Sprintf("Restored %s from %s. It is in recovery, and may lack what happened after %s.\n",
+				done.Database, args[0], done.RewoundTo.Format(time.RFC3339))
 			text += stopTheOriginal
 			if done.Kept != "" {
 				text += fmt.Sprintf("What it replaced is kept as %s.\n", done.Kept)

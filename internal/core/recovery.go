@@ -73,6 +73,9 @@ type Recover struct {
 	AsOf Time
 	// FromBackup is set by a restore, whose copy no node has served since it was made.
 	FromBackup bool
+	// RefuseIfNew refuses, on a guarded database, a rewind that can only be dated at its creation. If it replaces
+	// a lost one, that date would leave every earlier payout unchecked.
+	RefuseIfNew bool
 }
 
 func (Recover) prefetch(*Batch) {}
@@ -85,6 +88,13 @@ func (c Recover) decide(b *Batch) error {
 	date := earliest(c.AsOf, g.ServedAt)
 	if c.AsOf == 0 && !c.FromBackup && b.startedRecently() {
 		date = min(date, g.StartedFrom)
+	}
+	mayBeGuarded := b.guarded() || g.Mode == ""
+	undated := date == g.CreatedAt && g.historyFrom() == g.CreatedAt && !g.Unclaimed // a copy's sign has dated it
+	if c.RefuseIfNew && mayBeGuarded && undated {
+		return payment.Invalid("as-of", "is needed, and no recovery was declared: this database was created at %s, "+
+			"so it cannot date the loss of one before it. Give the day on which the lost database was created; "+
+			"or, if this one was only rewound, the time of its snapshot", g.CreatedAt.UTC().Format(time.RFC3339))
 	}
 	b.enterRecovery(payment.RecoveryDeclared, date)
 	if c.FromBackup {

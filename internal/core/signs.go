@@ -38,10 +38,21 @@ type Service struct {
 type Mark struct {
 	Commits int64
 	At      Time
+	// HistoryFrom and Guarded describe the database that made it, for one that takes its place if it is lost.
+	HistoryFrom Time
+	Guarded     bool
 }
 
 // Mark names the commit that wrote the row.
-func (g *Gateway) Mark() Mark { return Mark{g.Commits, g.CommittedAt} }
+func (g *Gateway) Mark() Mark {
+	guarded := g.Mode == ModeLive || g.NewUntil != 0 // only a guarded database counts as new
+	return Mark{Commits: g.Commits, At: g.CommittedAt, HistoryFrom: g.historyFrom(), Guarded: guarded}
+}
+
+// historyFrom is the database's creation, or the date of a rewind that reaches back before it.
+func (g *Gateway) historyFrom() Time {
+	return earliest(earliest(g.CreatedAt, g.RewoundTo), earliest(g.Loss.From, g.Loss.EarlierFrom))
+}
 
 // guarded reports whether the signs that an ordinary test set-up would trip are in force.
 func (b *Batch) guarded() bool { return b.rules.guards(&b.gateway) }
@@ -63,7 +74,9 @@ func (b *Batch) watchHistory() {
 	case g.Timeline != 0 && g.Timeline != b.head.Timeline && !b.rules.SynchronousReplication:
 		b.enterRecovery(payment.RecoveryFailover, g.ServedAt)
 	}
-	if seen := b.head.Seen; g.Lacks(seen) {
+	if seen := b.head.Seen; g.Replaces(seen) {
+		b.learnOfLostDatabase(seen)
+	} else if g.Lacks(seen) {
 		b.learnOfLoss(payment.RecoveryCommitsLost, seen.At, 0)
 	}
 	if b.noticed == "" && b.unservedTooLong() {
@@ -82,6 +95,19 @@ func (b *Batch) watchHistory() {
 // Lacks reports whether a commit that was once seen is not in this history.
 func (g *Gateway) Lacks(seen Mark) bool {
 	return seen.Commits > g.Commits || seen.Commits == g.Commits && seen.At > g.CommittedAt
+}
+
+// Replaces reports whether a commit was made by another database, before this one was created.
+func (g *Gateway) Replaces(seen Mark) bool { return g.Lacks(seen) && seen.At < g.CreatedAt }
+
+// learnOfLostDatabase takes the last commit of a database that this one replaces. All of that history is missing.
+// The mark says whether it was guarded, since a new database does not yet know that it is live.
+func (b *Batch) learnOfLostDatabase(last Mark) {
+	allowedFor := b.gateway.historyFrom() <= last.HistoryFrom
+	if (last.Guarded || b.guarded()) && !allowedFor {
+		b.enterRecovery(payment.RecoveryCommitsLost, last.HistoryFrom)
+		b.proveRewind(payment.RecoveryCommitsLost)
+	}
 }
 
 func (b *Batch) unservedTooLong() bool {

@@ -57,7 +57,7 @@ func TestResumeOffersNothingLostOnlyWhereItMayBeTrue(t *testing.T) {
 	}
 	g.run(append(onBackup, "--nothing-lost", "--force", "--reason", "sure", "--yes")...).exits(1, "rewind_proven", "does not override")
 
-	g.run("recover").exits(0)
+	g.recoverNew()
 	if said := g.run("resume", "--dry-run").exits(0, offer, "leaves unconfirmed").stdout; strings.Contains(said, stopOriginal) {
 		t.Errorf("on the original it said:\n%s", said)
 	}
@@ -115,7 +115,7 @@ func TestResumeSaysThatACheckIsBlindOrIncomplete(t *testing.T) {
 	t.Parallel()
 	b := startBank(t, "lbpay")
 	g := newGateway(t, "", b) // It never serves, so no balance has been read.
-	g.run("recover").exits(0)
+	g.recoverNew()
 	g.run("resume", "--dry-run").exits(0, "blind")
 	b.control("outage", `{"down": true}`)
 	g.run("resume", "--yes").exits(1, "check_incomplete")

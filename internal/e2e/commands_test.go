@@ -80,7 +80,7 @@ func TestDatabaseCommandsNeedNoProvider(t *testing.T) {
 	}
 	for _, step := range [][2]string{
 		{"key create --name other --role write", "key"}, {"key revoke backend", "revoked"}, {"key list", "data"}, {"verify", "ok"},
-		{"pause", "paused"}, {"resume --yes", "resumed"}, {"backup b.db", "bytes"}, {"recover", "recovering"},
+		{"pause", "paused"}, {"resume --yes", "resumed"}, {"backup b.db", "bytes"}, {"recover --as-of 2025-03-09", "recovering"},
 		{"recover", "rewoundTo"}, {"id-secret", "idSecret"},
 		{"restore b.db", "kept"}, {"resume --yes", "rewoundTo"}, {"version", "version"},
 	} {

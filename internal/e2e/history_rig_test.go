@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pixonce/pixonce/client"
 	"github.com/pixonce/pixonce/internal/reconcile"
@@ -192,6 +193,12 @@ func forgottenPayout(dialect string) payment.ObjectionReason {
 		return payment.BalanceShort
 	}
 	return payment.UnexplainedPayout
+}
+
+// recoverNew declares a rewind of a database that the test has just made, for which `recover` wants a date.
+func (g *gateway) recoverNew() {
+	g.t.Helper()
+	g.run("recover", "--as-of", time.Now().Format(time.RFC3339Nano)).exits(0)
 }
 
 // restore kills the gateway, and starts it on backup.db.

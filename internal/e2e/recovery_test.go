@@ -153,7 +153,7 @@ func TestAnOldSnapshotPaysNothingAgainWhoseKeyTheProviderHasForgotten(t *testing
 			outlastDowntime(g, taken, b)
 			beforeRecover(g)
 			g.configure(guarded, b)
-			g.run("recover").exits(0)
+			g.recoverNew()
 			if dated := g.backlog().RewoundTo; dated.After(taken) {
 				t.Errorf("the rewind is dated %v, after the snapshot of %v", dated, taken)
 			}

@@ -209,7 +209,7 @@ func requirePrivateFiles(t *testing.T, dir string) {
 func TestServeLogsARecoveryOnceWithItsCause(t *testing.T) {
 	t.Parallel()
 	g := newGateway(t, "", startBank(t, "lbpay"))
-	g.run("recover").exits(0)
+	g.recoverNew()
 	g.start()
 	g.stop()
 	if logs := g.logs.String(); strings.Count(logs, "pixonce resume") != 1 || !strings.Contains(logs, `"cause":"declared"`) {

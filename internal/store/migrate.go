@@ -33,8 +33,10 @@ func (s *Store) prepare(ctx context.Context, options Options) error {
 		return err
 	case err != nil && (options.MustExist || options.ReadOnly):
 		return fmt.Errorf("this is not a pixonce database: %w", err)
-	case options.ReadOnly:
+	case options.ReadOnly || options.Older == KeepOlder:
 		return s.reads.QueryRowContext(ctx, "SELECT secret FROM gateway").Scan((*secret)(&s.secret))
+	case len(pending) > 0 && options.Older == RefuseOlder:
+		return ErrOlderFormat
 	case err != nil || len(pending) > 0:
 		if err := s.upgrade(ctx); err != nil {
 			return fmt.Errorf("migrating the database: %w", err)

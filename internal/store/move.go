@@ -11,6 +11,8 @@ import (
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/pixonce/pixonce/internal/core"
 )
 
 // Two live copies of one database could each pay what the other has cancelled. So the source is
@@ -110,9 +112,13 @@ func (s *Store) vouchFor(ctx context.Context, copied *sql.Tx, began time.Time) e
 		return err
 	}
 	file := s.dialect.(*sqliteDialect)
-	if gateway.Lacks(file.mark.read()) {
+	switch mark := file.mark.read(); {
+	case gateway.Replaces(mark) && mark.Guarded:
+		// A backup's rewind is dated at its served_at.
+		_, err = copied.ExecContext(ctx, "UPDATE gateway SET place = $1, served_at = $2", core.PlaceOfBackup, int64(mark.HistoryFrom))
+	case gateway.Lacks(mark) && !gateway.Replaces(mark):
 		err = MarkAsBackup(ctx, copied)
-	} else {
+	default:
 		_, err = copied.ExecContext(ctx, "UPDATE gateway SET place = '' WHERE place = $1", file.file)
 	}
 	if err != nil {

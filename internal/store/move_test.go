@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,5 +139,22 @@ func TestAMoveWhoseCommitWasNotConfirmedIsFinishedByRunningItAgain(t *testing.T)
 		check(move(t, path, network.URL))
 		refused(t, opens(t, path), "was moved")
 		startNode(t, network.URL, books.New(books.Options{}), engine.Config{}).has(200, 100)
+	}
+}
+
+func TestAMovePassesOnTheMarkOfALostDatabase(t *testing.T) {
+	for _, guarded := range []bool{true, false} {
+		path, url, bank := filepath.Join(t.TempDir(), "pixonce.db"), pgtest.URL(t), books.New(books.Options{})
+		lost := startNode(t, path, bank, engine.Config{GuardHistory: guarded})
+		lost.fund(300)
+		created := must(lost.Store().Gateway(t.Context())).CreatedAt
+		lost.stop()
+		must(0, os.Remove(path))
+		must(0, must(store.Open(t.Context(), path, store.Options{})).Close())
+		must(0, move(t, path, url))
+
+		moved := must(startNode(t, url, bank, engine.Config{}).Store().Gateway(t.Context()))
+		expect(t, "in recovery", moved.Recovering, guarded)
+		expect(t, "dated at the lost database's creation", moved.RewoundTo == created, guarded)
 	}
 }

@@ -22,8 +22,9 @@ import (
 const (
 	// A commit returns only once it is on the disk.
 	// The cache is small because most commits make SQLite pass over all of it.
-	writerPragmas = "?_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
+	writerPragmas = "?_txlock=immediate&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
 		"&_pragma=cache_size(-12288)&_pragma=temp_store(MEMORY)"
+	walPragma     = "&_pragma=journal_mode(WAL)"
 	readerPragmas = "?_pragma=busy_timeout(5000)&_pragma=query_only(1)"
 	maxReaders    = 8
 )
@@ -36,6 +37,8 @@ type sqliteDialect struct {
 	// file is the place of the database.
 	file string
 	mark *markFile
+	// files is nil where no batch runs.
+	files *openFiles
 }
 
 func openSQLite(_ context.Context, path string, options Options) (*Store, error) {
@@ -52,7 +55,11 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	name := SQLiteURI(path)
-	writing, err := sqlite.NewConnector(name + writerPragmas)
+	pragmas := writerPragmas + walPragma
+	if options.Older == KeepOlder {
+		pragmas = writerPragmas // or isBareCopy would no longer know a backup
+	}
+	writing, err := sqlite.NewConnector(name + pragmas)
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +73,14 @@ func openSQLite(_ context.Context, path string, options Options) (*Store, error)
 	reads.SetMaxIdleConns(maxReaders)
 	d := &sqliteDialect{writer: writer, clock: options.Clock, checkpointer: checkpointer{pool: sql.OpenDB(writing)}, mark: &markFile{}}
 	s := &Store{dialect: d, reads: reads}
-	if !options.ReadOnly {
-		if err := d.locate(path); err != nil {
-			return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
-		}
+	if options.ReadOnly || options.Older == KeepOlder {
+		return s, nil
+	}
+	if err = d.locate(path); err == nil {
+		d.files, err = watchFiles(path)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
 	}
 	return s, nil
 }
@@ -113,15 +124,11 @@ func createPrivate(path string) error {
 	} else if err != nil {
 		return err
 	}
-	// A mark that is left is of a database that someone has deleted, and says nothing of this one.
-	if err := os.Remove(path + markSuffix); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return errors.Join(err, file.Close())
-	}
 	return file.Close()
 }
 
 func (d *sqliteDialect) close() error {
-	return errors.Join(d.checkpointer.close(), d.writer.Close(), d.mark.close())
+	return errors.Join(d.checkpointer.close(), d.files.closeWith(d.writer), d.mark.close())
 }
 
 func (d *sqliteDialect) schema() *strings.Replacer {
@@ -180,6 +187,9 @@ func (d *sqliteDialect) write(ctx context.Context, work func(*sql.Tx) error) err
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if err := d.files.check(ctx); err != nil {
+		return err
+	}
 	if err := work(tx); err != nil {
 		return err
 	}

@@ -31,6 +31,10 @@ func (d *sqliteDialect) begin(ctx context.Context, head *core.Head, reads []read
 	if err != nil {
 		return nil, err
 	}
+	if err := d.files.check(ctx); err != nil {
+		s.rollback()
+		return nil, err
+	}
 	s.now = core.TimeOf(d.clock())
 	head.Now, head.Seen = s.now, d.mark.read()
 	if err := s.read(ctx, reads); err != nil {

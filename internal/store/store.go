@@ -80,6 +80,8 @@ type Options struct {
 	// ReadOnly neither creates nor migrates, and implies MustExist. Only Verify and Secret are sure to
 	// work on an older format.
 	ReadOnly bool
+	// Older says what becomes of a database in an older format.
+	Older OlderFormat
 	// IDSecret is the config's, if it has one. A database takes it for as long as it holds no operation.
 	IDSecret *core.Secret
 	// Clock replaces SQLite's time, for tests. PostgreSQL always uses its own.

@@ -121,6 +121,8 @@ func TestTheFirstReleaseStopsSendingOnceItsDatabaseIsMigrated(t *testing.T) {
 		current := newNode(t, today)
 		current.apiKey = stale.apiKey
 		current.configure(database, provider.table())
+		current.start("serve")
+		current.stop()
 		current.run("resume", "--yes")
 		requireStopped(t, stale, provider)
 

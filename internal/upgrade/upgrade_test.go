@@ -79,7 +79,9 @@ func (u *upgrade) serve() {
 	const farFuture = "9000000000000000"
 	execSQL(u.t, u.database, "UPDATE sessions SET expires_at = "+farFuture)
 	execSQL(u.t, u.database, "UPDATE reconciliations SET keep_until = "+farFuture)
-	// The sandbox's port is part of the account's identity, and is not the one that the fixture knew.
+	// The sandbox's port is part of the account's identity, and is not the one that the fixture knew. The first
+	// start migrates the database, and then refuses that.
+	u.refuses("serve --listen 127.0.0.1:0", "pixonce provider confirm")
 	u.run("provider", "confirm", "main", "--was", "main")
 	u.start("serve")
 }
