@@ -32,7 +32,11 @@ func (c *console) suspended(ctx context.Context, id core.MovementID) (*suspended
 	}
 	found := &suspended{Movement: movements[at], RefundID: uuid.New()}
 	if found.Original != "" && !found.Parked && found.Placement != payment.CasePaidAfterFailed {
-		return nil, nil
+		originals, err := c.store.Movements(ctx, found.Original)
+		waits := func(m core.Movement) bool { return m.MovementID == found.OriginalID() && m.Account == payment.Suspense }
+		if err != nil || slices.ContainsFunc(originals, waits) {
+			return nil, err
+		}
 	}
 	for _, other := range movements {
 		if other.OriginalID() == id && other.Account == payment.Suspense && !other.Parked {

@@ -112,6 +112,7 @@ func TestDismissedMoneyStaysInSightUntilItIsAssigned(t *testing.T) {
 
 		// A Pix that has gone back whole leaves nothing either.
 		r.sendBack(r.stray(900).Movement.EndToEndID, 900)
+		r.dismiss(r.openCase(payment.CaseUnrequestedReturn))
 		reconciled().has("Books agree")
 		admin.get("/").lacks("in suspense")
 	})
