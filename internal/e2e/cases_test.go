@@ -6,6 +6,9 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
+// notPaidBySandbox is the decision of an admin who, unlike the gateway, can read the sandbox's own books.
+var notPaidBySandbox = payment.ResolveRequest{Action: payment.NotPaid, Reason: "not in the sandbox's books", MayStillPay: true}
+
 func (g *gateway) firstCase() payment.Case {
 	var open payment.Page[payment.Case]
 	eventually(g.t, "a case", func() bool {
@@ -18,9 +21,8 @@ func (g *gateway) firstCase() payment.Case {
 func TestNotPaidWarnsWhileThePayoutMayBeMade(t *testing.T) {
 	t.Parallel()
 	b := startBank(t, "efi")
-	b.settings += "stuck_after = \"1s\"\n"
 	b.control("faults", `{"rates": {"stuck": 1}}`)
-	g := startGateway(t, "", b)
+	g := startGateway(t, "stuck_after = \"1s\"\n", b)
 	g.withdraw("slow", 100)
 	resolve := "cases resolve " + g.firstCase().ID + " --reason statement --action "
 

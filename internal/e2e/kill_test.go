@@ -159,7 +159,7 @@ func settle(g *gateway, b *bank) {
 		for _, c := range listAll[payment.Case](g, "/v1/cases") {
 			if (c.Type == payment.CaseRefusedInDoubt || c.Type == payment.CaseFailedInDoubt) &&
 				!slices.ContainsFunc(b.movements(), func(m books.Movement) bool { return uuid.MustParse(m.Key) == c.Operation.ProviderKey }) {
-				g.must("POST", "/v1/cases/"+c.ID+"/resolve", payment.ResolveRequest{Action: payment.NotPaid, Reason: "not in the statement"}, nil)
+				g.must("POST", "/v1/cases/"+c.ID+"/resolve", notPaidBySandbox, nil)
 			}
 		}
 		open.Data = nil

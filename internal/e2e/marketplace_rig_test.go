@@ -217,7 +217,7 @@ func (m *marketplace) finish() {
 		}
 		for _, c := range listAll[payment.Case](m.gateway, "/v1/cases") {
 			if c.Type == payment.CaseFailedInDoubt && paid[c.Operation.ExternalID] == 0 {
-				_, _ = m.gateway.try("POST", "/v1/cases/"+c.ID+"/resolve", payment.ResolveRequest{Action: payment.NotPaid, Reason: "not on the statement"}, nil)
+				_, _ = m.gateway.try("POST", "/v1/cases/"+c.ID+"/resolve", notPaidBySandbox, nil)
 			}
 		}
 		return len(open) == 0
