@@ -21,10 +21,10 @@ func (r *rig) inDoubt() (casePath string) {
 	return "/cases/" + r.openCase(payment.CaseRefusedInDoubt).ID
 }
 
-func (r *rig) wantStatus(id string, want payment.Status) {
+func (r *rig) wantLateToBe(want payment.Status) {
 	r.t.Helper()
-	if got := must(r.Operation(r.t.Context(), id, 0)).Status; got != want {
-		r.t.Fatalf("%s is %s, want %s", id, got, want)
+	if got := must(r.Operation(r.t.Context(), "late", 0)).Status; got != want {
+		r.t.Fatalf("the withdrawal is %s, want %s", got, want)
 	}
 }
 
@@ -39,11 +39,11 @@ func TestNotPaidAsksAgainWhileASendMayLand(t *testing.T) {
 	if evaluate[bool](b, "document.querySelector('#not_paid form').checkValidity()") {
 		t.Error("the warning is accepted beforehand")
 	}
-	r.wantStatus("late", payment.Pending)
+	r.wantLateToBe(payment.Pending)
 	b.do(chromedp.Click(chromedp.CSS("[name=mayStillPay]")))
 	b.press("#not_paid button")
 	b.sees("The case is resolved", "Not on the statement")
-	r.wantStatus("late", payment.Failed)
+	r.wantLateToBe(payment.Failed)
 }
 
 func TestAnAcceptedWarningCoversNoOther(t *testing.T) {
@@ -62,12 +62,12 @@ func TestAnAcceptedWarningCoversNoOther(t *testing.T) {
 	accepted := notPaid("on").has("ficou sem resposta ainda pode chegar. Aguardar é seguro").value("mayStillPay")
 	down.Store(true)
 	notPaid(accepted).has("não informou se tem este pagamento")
-	r.wantStatus("late", payment.Pending)
+	r.wantLateToBe(payment.Pending)
 
 	r.adapter.Land(0, direct.None)
 	down.Store(false)
 	notPaid(accepted)
-	r.wantStatus("late", payment.Succeeded)
+	r.wantLateToBe(payment.Succeeded)
 	r.wantPaidOut(100)
 }
 
@@ -77,5 +77,5 @@ func TestPaidRefusesAnIDThatIsCutShort(t *testing.T) {
 	admin.acceptLanguage = "pt"
 	admin.post(path+"/resolve", "action", "paid", "reason", "extrato", "endToEndId", "E12345678202701041200abcdefghij").
 		is(http.StatusBadRequest).has("precisa ser o id inteiro")
-	r.wantStatus("late", payment.Pending)
+	r.wantLateToBe(payment.Pending)
 }
