@@ -107,6 +107,9 @@ func (w *world) placement(m *core.Movement) (payment.ResolveRequest, bool) {
 	case actual.Original != "":
 		// A return goes where its Pix went. A refund of ours is left to its key.
 		original := w.db.movement(m.OriginalID())
+		if original != nil && original.Account == payment.Suspense && m.Placement == payment.CaseSecondPix {
+			return payment.ResolveRequest{Action: payment.Dismiss}, true // it is set against its Pix already
+		}
 		if original == nil || original.Account == payment.Suspense {
 			return assign, original != nil && original.Placement == "" // nobody will place that Pix
 		}
