@@ -15,7 +15,7 @@ import (
 
 var providerCredentials = "Basic " + base64.StdEncoding.EncodeToString([]byte(webhookUser+":"+webhookPassword))
 
-// paidCharge is LB Pay's webhook. Its description names the wallet, which spares the recipe a lookup.
+// paidCharge is LB Pay's webhook. Its description names the wallet, which spares the recipe a query.
 type paidCharge struct {
 	Charge order `json:"pixChargePaid"`
 }
@@ -23,6 +23,7 @@ type paidCharge struct {
 // remote is a contender that takes its withdrawals and webhooks over HTTP.
 type remote struct {
 	contender
+	provider    *stub
 	url, bearer string
 	stop        func() error
 }
@@ -37,7 +38,7 @@ func behindHTTP(e entrant) entrant {
 		if err != nil {
 			return nil, err
 		}
-		r := remote{contender: inner, url: "http://" + listener.Addr().String(), bearer: "Bearer key"}
+		r := remote{contender: inner, provider: provider, url: "http://" + listener.Addr().String(), bearer: "Bearer key"}
 		if g, ok := inner.(*gateways); ok {
 			key, err := g.nodes[0].CreateKey(ctx, "bench", pixonce.RoleWrite)
 			served := make(chan error)
@@ -45,7 +46,7 @@ func behindHTTP(e entrant) entrant {
 			r.bearer, r.stop = "Bearer "+key, func() error { return <-served }
 			return r, err
 		}
-		server := &http.Server{Handler: plainHandler(inner, r.bearer), ReadHeaderTimeout: time.Minute}
+		server := &http.Server{Handler: plainHandler(inner, provider, r.bearer), ReadHeaderTimeout: time.Minute}
 		go func() { _ = server.Serve(listener) }()
 		r.stop = server.Close
 		return r, nil
@@ -60,6 +61,7 @@ func (r remote) withdraw(ctx context.Context, w item) error {
 func (r remote) credit(ctx context.Context, c item) error {
 	message := paidCharge{order{ExternalID: c.ID, Amount: c.Amount, Status: "paid", Description: c.Wallet}}
 	message.Charge.PixTransaction.EndToEndID = c.EndToEndID
+	r.provider.charges.Store(c.ID.String(), message.Charge)
 	_, err := post(ctx, r.url+"/webhooks/main", providerCredentials, message)
 	return err
 }
@@ -69,11 +71,15 @@ func (r remote) close() error {
 	return errors.Join(r.contender.close(), r.stop())
 }
 
-func plainHandler(c contender, bearer string) http.Handler {
+func plainHandler(c contender, provider *stub, bearer string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/withdrawals", guarded(bearer, c.withdraw))
 	mux.HandleFunc("POST /webhooks/main", guarded(providerCredentials, func(ctx context.Context, m paidCharge) error {
-		return c.credit(ctx, item{Wallet: m.Charge.Description, Amount: m.Charge.Amount, EndToEndID: m.Charge.PixTransaction.EndToEndID})
+		charge, err := provider.charge(ctx, m.Charge.ExternalID)
+		if err != nil {
+			return err
+		}
+		return c.credit(ctx, item{Wallet: charge.Description, Amount: charge.Amount, EndToEndID: charge.PixTransaction.EndToEndID})
 	}))
 	return mux
 }

@@ -114,7 +114,7 @@ func paid(call *core.Call, id pix.EndToEndID) []core.Command {
 	}
 	return []core.Command{
 		call.Result(provider.Observation{Outcome: provider.Found, Record: &provider.Record{BRCode: brCode}}),
-		&core.Observe{Provider: "main", Source: payment.FromWebhook, Observations: []provider.Observation{{Outcome: provider.Found, Key: call.Order.Key,
+		&core.Observe{Provider: "main", Source: payment.FromWebhook, Observations: []provider.Observation{{Outcome: provider.Found, Key: call.Order.Key, Proven: true,
 			Movements: []provider.Movement{{EndToEndID: id, Direction: payment.In, Amount: call.Order.Amount}}}}},
 	}
 }

@@ -25,6 +25,8 @@ type stub struct {
 
 	mu   sync.Mutex
 	paid map[uuid.UUID]uint64
+	// charges holds, by key, those that a webhook has called paid.
+	charges sync.Map
 }
 
 // order is the part of a request, or of a reply, that anybody here reads.
@@ -51,6 +53,13 @@ func newStub() *stub {
 	}))
 	mux.HandleFunc("GET /v1/pix/withdraw/{key}", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"code":"NOT_FOUND"}`, http.StatusNotFound)
+	})
+	mux.HandleFunc("GET /v1/pix/deposit/{key}", func(w http.ResponseWriter, r *http.Request) {
+		if charge, paid := s.charges.Load(r.PathValue("key")); paid {
+			_ = json.NewEncoder(w).Encode(charge)
+		} else {
+			fmt.Fprintf(w, `{"chargeId":1,"externalId":%q,"status":"pending"}`, r.PathValue("key"))
+		}
 	})
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -102,6 +111,21 @@ func (s *stub) send(ctx context.Context, w item) (pix.EndToEndID, error) {
 	var reply order
 	err = json.Unmarshal(body, &reply)
 	return reply.PixTransaction.EndToEndID, err
+}
+
+// charge is how they confirm a webhook, which rests on a shared secret.
+func (s *stub) charge(ctx context.Context, key uuid.UUID) (found order, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/pix/deposit/"+key.String(), nil)
+	if err != nil {
+		return found, err
+	}
+	reply, err := client.Do(request)
+	if err != nil {
+		return found, err
+	}
+	defer reply.Body.Close()
+	err = json.NewDecoder(reply.Body).Decode(&found)
+	return found, err
 }
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true}}

@@ -52,7 +52,7 @@ type contender interface {
 	expect(ctx context.Context, c item) error
 	// credit returns once the Pix is booked, or is found to have been.
 	credit(ctx context.Context, c item) error
-	// unsettled reports whether any accepted withdrawal is still open.
+	// unsettled reports whether any accepted operation is still open.
 	unsettled(ctx context.Context) (bool, error)
 	// audit checks that the ledger agrees with itself, and sums it.
 	audit(ctx context.Context) (books, error)
@@ -212,7 +212,10 @@ func (t *trial) credits(ctx context.Context, n int, prepare func([]item) error) 
 		}
 	}
 	return t.time(func() error {
-		return spread(ctx, callers, len(messages), func(ctx context.Context, i int) error { return t.credit(ctx, messages[i]) })
+		if err := spread(ctx, callers, len(messages), func(ctx context.Context, i int) error { return t.credit(ctx, messages[i]) }); err != nil {
+			return err
+		}
+		return t.drain(ctx) // pixonce answers a webhook before its lookup has confirmed it
 	})
 }
 

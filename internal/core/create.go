@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pixonce/pixonce/payment"
@@ -243,6 +244,10 @@ func (b *Batch) adopt(op *Operation, strays []*Movement) {
 	}
 	b.record(op, Step{Source: payment.FromGateway, Type: payment.StepAdopted})
 	b.lookUp(op, 0)
+	// If the key has paid twice, the payment that was reported under the key's event id is the operation's own.
+	if i := slices.IndexFunc(strays, func(m *Movement) bool { return m.TookKeyID }); i > 0 {
+		strays[0], strays[i] = strays[i], strays[0]
+	}
 	for _, stray := range strays {
 		if b.misfit(op, *stray, nil) == "" && b.settle(op, *stray) {
 			return

@@ -41,10 +41,10 @@ var statusWords = map[payment.Status]string{
 // announce reports an operation's new status.
 func (b *Batch) announce(op *Operation, m *Movement) int64 {
 	var id uuid.UUID
-	switch {
-	case op.Status == payment.Succeeded:
+	switch op.Status {
+	case payment.Succeeded:
 		id = b.successID(op, m)
-	case op.Status == payment.Failed || op.Status == payment.Cancelled:
+	case payment.Failed, payment.Cancelled:
 		// One id for both: after a restore the caller cancels what had failed, and must release once.
 		id = factID("released", op.subject())
 	default:

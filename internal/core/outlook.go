@@ -52,6 +52,7 @@ func (c *Outlook) foresee(b *Batch, op *Operation) {
 	// A payout gets to these lanes only once nothing has been found under its key, or only a draft.
 	nextIsSend := op.Lane.sends() || op.Lane == LaneWatch
 	b.catchUp(op)
+	nextIsSend = nextIsSend || op.Lane.sends() // as when a needless recovery has stopped holding it
 	op.Unasked = false
 	switch {
 	case op.Review == "" && op.Acknowledged && !op.Draft && !nextIsSend:

@@ -136,6 +136,10 @@ func (c *Resume) uncheckedAccounts(b *Batch) (objections []payment.Objection) {
 		policy := b.rules.Serving(row.Account)
 		i := slices.IndexFunc(c.Checks, func(check payment.ProviderCheck) bool { return policy != nil && check.Provider == policy.Name })
 		switch {
+		case i >= 0 && c.Checks[i].Blind && b.gateway.RewoundTo < b.gateway.CreatedAt && !c.NothingLost:
+			objections = append(objections, payment.Objection{Reason: payment.CheckIncomplete, Provider: row.Name,
+				Message: fmt.Sprintf("The database was lost whole, and %q has no lists, so nothing shows what it has paid. "+
+					"Have your backend repeat all its requests, then force the resume.", row.Name)})
 		case i >= 0:
 			objections = append(objections, objectionsTo(&c.Checks[i])...)
 		case b.gateway.Mode == ModeSandbox:

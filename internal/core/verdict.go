@@ -49,6 +49,7 @@ func (c *Resolve) verdict(b *Batch, op *Operation) (func(), error) {
 
 // riskOfPaying says why a payout may yet be paid, or nothing.
 func (b *Batch) riskOfPaying(op *Operation, found finding) string {
+	keyTakenByAnother := op.Review == payment.CaseRecordMismatch && op.Acknowledged
 	switch {
 	case !op.paysOut():
 		return ""
@@ -56,7 +57,7 @@ func (b *Batch) riskOfPaying(op *Operation, found finding) string {
 		return "the provider still shows it in progress"
 	case found == unclear:
 		return "the provider did not say whether it has this payment"
-	case b.sendMayStillArrive(op) && !(op.Review == payment.CaseRecordMismatch && op.Acknowledged):
+	case b.sendMayStillArrive(op) && !keyTakenByAnother:
 		return "the provider has no payment for it now, but a request that was never answered may still arrive"
 	case op.LostSince != 0 && b.now < b.landedAt():
 		return "the provider has no payment for it now, but a request from before the recovery may still arrive"

@@ -87,7 +87,9 @@ func (b *Batch) keepAnnounced(op *Operation, e *evidence) {
 		return
 	}
 	if op.Announced = ""; b.movement(id, payment.In) == nil {
-		second := e.movement(provider.Movement{EndToEndID: id, Direction: payment.In, Amount: op.Amount})
+		// Its time was not kept. The earliest possible is the safe one, should a rewind have lost what was done with it.
+		since := earliest(op.CreatedAt, op.LostSince).UTC()
+		second := e.movement(provider.Movement{EndToEndID: id, Direction: payment.In, Amount: op.Amount, At: since})
 		second.OperationSeq, second.Unconfirmed = op.Seq, true
 		b.suspend(second, op, payment.CaseSecondPix)
 	}

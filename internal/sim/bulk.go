@@ -109,6 +109,10 @@ func (w *world) feedRow(r *request, stored storedBulk) {
 	}
 	r.feeding = true
 	w.inquire(func() core.Inquirer {
+		if _, known := w.db.bulks[r.bulk.name]; !known && w.databaseLost {
+			r.feeding = false
+			return nil // the feeder went with its database
+		}
 		return &core.Create{Identity: r.Identity, Content: r.content,
 			Batch: r.bulk.name, BatchEpoch: stored.epoch, AskFirst: stored.askFirst, GivenInRecovery: stored.inRecovery}
 	}, func(_ core.Inquirer, refusal error) {

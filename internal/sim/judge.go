@@ -84,6 +84,10 @@ func (w *world) judgeCommit(c *commit) {
 			fail("invariant 5: the gateway booked %+v, and the provider has %+v", *m, actual)
 		}
 	}
+	for _, closed := range slices.Concat(c.Cases.Inserted, c.Cases.Updated) {
+		// With no sign of the rewind, nobody is asked about a Pix that has all gone back, and that may have been assigned.
+		w.balancesExcused = w.balancesExcused || w.blind() && closed.MovementSeq != 0 && closed.Resolution.Action == payment.Settled
+	}
 	for _, opened := range c.Cases.Inserted {
 		if opened.Type != payment.CaseUnrequestedReturn {
 			continue

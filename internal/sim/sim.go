@@ -144,7 +144,11 @@ func newWorld(config Config) *world {
 }
 
 func (w *world) begin() {
-	w.tracef("profile %+v, providers %+v, %d nodes", w.profile, w.rules.Providers, len(w.nodes))
+	w.tracef("profile %+v, %d nodes", w.profile, len(w.nodes))
+	for _, policy := range w.rules.Providers {
+		policy.Speller = nil // its address would differ from run to run
+		w.tracef("provider %+v", policy)
+	}
 	w.setUp()
 	for _, n := range w.nodes {
 		w.every(time.Second, n.tick)
