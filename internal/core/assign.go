@@ -77,6 +77,8 @@ func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
 		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
 	case b.goesWithItsPix(m):
 		return nil, payment.Errorf(payment.Conflict, "that return is set against its Pix, and goes with it; assign the Pix")
+	case b.mayStillPayItsDeposit(m):
+		return nil, payment.Errorf(payment.Conflict, "the provider is being asked whether that Pix paid its deposit; wait for the answer")
 	case m.Reserved > 0:
 		return nil, payment.Errorf(payment.Conflict, "a refund of that Pix is open; wait until it ends")
 	case m.Parked && b.mayBeOpenRefund(m):
@@ -99,6 +101,14 @@ func (b *Batch) assignWhole(m *Movement, wallet string) {
 	m.Account, m.Parked, m.Unconfirmed = wallet, false, false
 	event := b.emit(b.bookingID(m), payment.PixAssigned, b.operationOf(m), m, nil)
 	b.book(event, m.Direction, payment.Suspense, wallet, m.Amount)
+}
+
+func (b *Batch) mayStillPayItsDeposit(m *Movement) bool {
+	if m.Direction != payment.In || m.Placement != payment.CaseSecondPix {
+		return false
+	}
+	op := b.operationOf(m)
+	return op != nil && (op.Status == payment.Pending || op.Status == payment.Expired && op.PromptedAt != 0)
 }
 
 func (b *Batch) goesWithItsPix(r *Movement) bool {

@@ -59,6 +59,8 @@ func (b *Batch) riskOfPaying(op *Operation, found finding) string {
 		return "the provider did not say whether it has this payment"
 	case b.sendMayStillArrive(op) && !keyTakenByAnother:
 		return "the provider has no payment for it now, but a request that was never answered may still arrive"
+	case found == absent && b.keyMayBeForgotten(op):
+		return "the provider has no payment for it now, but may have paid it and forgotten its key"
 	case op.LostSince != 0 && b.now < b.landedAt():
 		return "the provider has no payment for it now, but a request from before the recovery may still arrive"
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
-func (w *world) awaits(id string, want payment.ApprovalReason) {
+func (w *world) awaits(id string, want payment.ApprovalReason) { //nolint:unparam // the id makes each test read plainly
 	w.t.Helper()
 	if w.is(id, "approval"); w.get(id).Approval.Reason != want {
 		w.t.Fatalf("%s waits as %s, want %s", id, w.get(id).Approval.Reason, want)

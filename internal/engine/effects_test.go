@@ -31,7 +31,7 @@ func (c *consumer) read() {
 	}
 }
 
-func (c *consumer) agrees(wallet string, want pix.Amount) {
+func (c *consumer) agrees(wallet string, want pix.Amount) { //nolint:unparam // the wallet makes each test read plainly
 	c.t.Helper()
 	c.read()
 	if c.has(wallet, want, 0); c.balances[wallet] != want {

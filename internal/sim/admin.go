@@ -107,7 +107,8 @@ func (w *world) placement(m *core.Movement) (payment.ResolveRequest, bool) {
 	case actual.Original != "":
 		// A return goes where its Pix went. A refund of ours is left to its key.
 		original := w.db.movement(m.OriginalID())
-		if original != nil && original.Account == payment.Suspense && m.Placement == payment.CaseSecondPix {
+		if original != nil && original.Account == payment.Suspense &&
+			(m.Placement == payment.CaseSecondPix || m.Placement == payment.CasePaidAfterFailed && w.healed) {
 			return payment.ResolveRequest{Action: payment.Dismiss}, true // it is set against its Pix already
 		}
 		if original == nil || original.Account == payment.Suspense {

@@ -272,7 +272,7 @@ func (n *node) place(line int, call *core.Call) {
 		answers := []provider.Observation{{Outcome: provider.NotSent}}
 		// The engine drops a claim that is older than its timeout, but a freeze can come after that check.
 		if age := n.now.Sub(call.ClaimedAt); call.Inquiry != nil {
-			answers = n.world.answer(call.Inquiry.Questions)
+			answers = n.answer(call.Inquiry.Questions)
 		} else if age < s.Timeout || age < s.latest && n.chance(0.7) {
 			answers[0] = s.call(call.Send, call.Order, call.ClaimedAt.Add(s.latest))
 		}
