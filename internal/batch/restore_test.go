@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ func (w *world) backUp() (restore func(accounts ...engine.Provider) *world) {
 func (w *world) resume() { w.do(w.resumption()) }
 
 func (w *world) resumption() *core.Resume {
-	resume := &core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch}
+	resume := &core.Resume{Epoch: must(w.store.Gateway(w.ctx)).Epoch, ComparedAt: math.MaxInt64}
 	for _, policy := range w.engine.Rules().Providers {
 		resume.Checks = append(resume.Checks, payment.ProviderCheck{Provider: policy.Name})
 	}

@@ -40,3 +40,8 @@ func (c Absence) decide(b *Batch) error {
 	}
 	return nil
 }
+
+func (b *Batch) isMissingAtProvider(m *Movement) bool {
+	missing := b.cases.get(caseID(payment.CaseMissingAtProvider, m.subject()))
+	return missing != nil && missing.ResolvedAt == 0
+}

@@ -77,6 +77,8 @@ func (b *Batch) assign(m *Movement, wallet string) (func(), error) {
 		return nil, payment.Errorf(payment.Conflict, "in recovery that payment may belong to an operation that is yet to be repeated; assign it after the resume")
 	case b.goesWithItsPix(m):
 		return nil, payment.Errorf(payment.Conflict, "that return is set against its Pix, and goes with it; assign the Pix")
+	case m.Unconfirmed && b.isMissingAtProvider(m):
+		return nil, payment.Errorf(payment.Conflict, "only a webhook has announced that Pix, and the provider does not show it; resolve that case first")
 	case b.mayStillPayItsDeposit(m):
 		return nil, payment.Errorf(payment.Conflict, "the provider is being asked whether that Pix paid its deposit; wait for the answer")
 	case m.Reserved > 0:

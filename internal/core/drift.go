@@ -112,6 +112,19 @@ func (b *Batch) explainDrift(c *Case, event int64) {
 	if c.Resolution.Wallet != "" {
 		b.postDrift(event, c, c.Amount)
 		c.Related, row.AssignedDrift = row.AssignedDrift, c.ID
+		b.undoEarlierDrift(c)
+	}
+}
+
+// undoEarlierDrift notes a drift that exactly reverses the last one for its wallet, so that no movement takes
+// either of them back again.
+func (b *Batch) undoEarlierDrift(c *Case) {
+	if c.Related == uuid.Nil {
+		return
+	}
+	earlier := b.cases.get(c.Related)
+	if earlier != nil && earlier.Resolution.Wallet == c.Resolution.Wallet && earlier.Amount-earlier.TakenBack == -c.Amount {
+		earlier.TakenBack, c.TakenBack = earlier.Amount, c.Amount
 	}
 }
 
@@ -142,6 +155,19 @@ func (b *Batch) driftThatCounted(m *Movement) *Case {
 		id = drift.Related
 	}
 	return nil
+}
+
+// countedInDrift reports whether a wallet may already have been given a Pix that is still in suspense.
+func (b *Batch) countedInDrift(m *Movement) bool {
+	if m.Account != payment.Suspense || m.Placement == "" {
+		return false
+	}
+	placement := b.cases.get(caseID(m.Placement, m.subject()))
+	if placement == nil || placement.Related == uuid.Nil {
+		return false
+	}
+	drift := b.cases.get(placement.Related)
+	return drift != nil && drift.leftFor(m) > 0
 }
 
 // leftFor is how much of an assigned drift has not been taken back. It is negative if the movement goes the other way.

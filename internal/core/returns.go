@@ -187,6 +187,8 @@ func (b *Batch) refundable(id pix.EndToEndID) (*Movement, error) {
 		return nil, ErrNoPix
 	case original == nil:
 		return nil, ErrNoPixYet
+	case b.countedInDrift(original):
+		return nil, payment.Errorf(payment.Conflict, "a drift that was assigned probably included that Pix; assign the Pix first, and then refund it")
 	case b.gateway.Recovering && original.keyed() && original.Account == payment.Suspense && b.operation(original.Key) == nil:
 		// Its deposit may be about to be repeated, and the refund must then come from that wallet.
 		return nil, payment.Errorf(payment.Unavailable, "the gateway is in recovery, and that Pix's deposit has not been repeated yet; repeat the request later")

@@ -91,6 +91,10 @@ func (b *Batch) checkPaid(op *Operation, id pix.EndToEndID, found finding, seen 
 		return nil
 	case !id.IsStandard() || id.IsReturn() != (op.Kind == payment.Refund):
 		return payment.Invalid("endToEndId", "must be the whole id: 32 letters and digits, starting with E, or with D for a refund")
+	case b.movement(id, op.direction().Opposite()) != nil:
+		return payment.Invalid("endToEndId", "names a Pix that went the other way")
+	case op.paysOut() && found == absent && !op.Acknowledged && !b.keyMayBeForgotten(op):
+		return payment.Errorf(payment.Conflict, "the provider has no payment under this key, so it is not paid yet; pixonce keeps asking")
 	case op.Kind == payment.Deposit && found != unclear && found != moved:
 		return payment.Errorf(payment.Conflict, "the provider shows no Pix for this charge; if the money is in suspense, assign it there")
 	}

@@ -104,13 +104,15 @@ func TestPaidTakesOnlyThePaymentsOwnID(t *testing.T) {
 	}
 	const other pix.EndToEndID = "E1234567820270101000000000000001"
 	refused(t, paid(other[:31]), payment.InvalidRequest)
+	refused(t, paid(other), payment.Conflict) // the provider has nothing yet
+	refused(t, paid(must(w.books.ReceivePix(books.Payment{Amount: 100})).EndToEndID), payment.Conflict)
 	own := w.call(late).Record.EndToEndID
 	refused(t, paid(own[:31]), payment.Conflict)
 	refused(t, paid(other), payment.Conflict)
 	check(paid(own))
 	w.reconcile()
 	w.has("ana", 0, 0)
-	w.has(payment.Suspense, 0, 0)
+	w.has(payment.Suspense, 100, 0) // the stray Pix, and no second payout
 }
 
 func (w *world) driftCase() payment.Case {
@@ -134,18 +136,42 @@ func TestADecisionOnADriftIsRefusedOnceItsAmountHasChanged(t *testing.T) {
 }
 
 func TestAPixThatWasAssignedAsADriftIsCreditedOnce(t *testing.T) {
-	w := newWorld(t, books.Traits{})
-	c := w.newConsumer()
-	w.reading(0)
-	must(w.books.ReceivePix(books.Payment{Amount: 100}))
-	check(w.resolve(w.driftCase(), payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}))
-	c.agrees("ana", 100)
-	w.webhooks()
-	w.assign(payment.CaseUnmatchedPix)
-	c.agrees("ana", 100)
-	if got := w.reading(0).Drift; got != 0 {
-		t.Fatalf("a drift of %d is left", got)
+	for name, meanwhile := range map[string]func(*world, pix.EndToEndID){
+		"at once": func(*world, pix.EndToEndID) {},
+		"after a refund was tried": func(w *world, id pix.EndToEndID) {
+			refused(w.t, errOf(w.Refund(w.ctx, payment.RefundRequest{ExternalID: "r", EndToEndID: id, Amount: 100})), payment.Conflict)
+		},
+		"after the opposite drift was assigned": func(w *world, _ pix.EndToEndID) {
+			w.reading(0)
+			w.reading(0)
+			w.assign(payment.CaseBalanceDrift)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, books.Traits{})
+			c := w.newConsumer()
+			w.reading(0)
+			received := must(w.books.ReceivePix(books.Payment{Amount: 100}))
+			check(w.resolve(w.driftCase(), payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}))
+			c.agrees("ana", 100)
+			w.webhooks()
+			meanwhile(w, received.EndToEndID)
+			w.assign(payment.CaseUnmatchedPix)
+			c.agrees("ana", 100)
+			if got := w.reading(0).Drift; got != 0 {
+				t.Fatalf("a drift of %d is left", got)
+			}
+		})
 	}
+}
+
+func TestAPixThatTheProviderDeniesCannotBeAssigned(t *testing.T) {
+	w := newWorld(t, books.Traits{})
+	forged := moved(provider.Movement{EndToEndID: "E1", Direction: payment.In, Amount: 100})
+	w.do(&core.Observe{Provider: "main", Source: payment.FromWebhook, Observations: []provider.Observation{forged}})
+	stray := w.cases(payment.CaseUnmatchedPix)[0]
+	w.do(core.Absence{MovementID: core.MovementID{EndToEndID: "E1", Direction: payment.In}})
+	refused(t, w.resolve(stray, payment.ResolveRequest{Action: payment.Assign, Wallet: "ana"}), payment.Conflict)
 }
 
 func TestOnlyAPayoutThatMayHaveLeftExcusesADrift(t *testing.T) {
