@@ -155,6 +155,9 @@ func (w *world) inquire(build func() core.Inquirer, done func(c core.Inquirer, r
 				if build() == nil {
 					return nil
 				}
+				if cancel, ok := c.(*core.Cancel); ok && w.Focus == OnHistory {
+					w.judgeCancel(*cancel)
+				}
 				return []core.Command{c}
 			},
 			done: func(refusal error) { done(c, refusal) },
