@@ -27,11 +27,9 @@ func Copy(ctx context.Context, database, file string) error {
 		return err
 	}
 	defer discard()
-	err = AsLongReader(database, func() error {
-		return withSQLite(database, func(db *sql.DB) error {
-			_, err := db.ExecContext(ctx, "VACUUM INTO $1", draft)
-			return err
-		})
+	err = withSQLite(database, func(db *sql.DB) error {
+		_, err := db.ExecContext(ctx, "VACUUM INTO $1", draft)
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("copying the database: %w", err)

@@ -29,7 +29,7 @@ func backupCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.onAnyFormat(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
+			run := a.onAnyFormat(func(ctx context.Context, gateway *pixonce.Gateway, _ []string) error {
 				// A sign of a rewind is recorded first, since the copy's own mark would hide it. Nothing else is written.
 				// When the disk is full, a backup without that record beats none.
 				if err := inside.Of(gateway).Engine.Do(ctx, core.Heartbeat{MaxAge: math.MaxInt64}); err != nil && ctx.Err() != nil {
@@ -38,7 +38,9 @@ func backupCommand(a *app) *cobra.Command {
 				return a.backUp(ctx, inside.Of(gateway).Keys, database, args[0])
 			}, func(ctx context.Context, older *store.Store, _ []string) error {
 				return a.backUp(ctx, access.New(older), database, args[0])
-			})(command, args)
+			})
+			// It can freeze with a snapshot open at any point, and not only while it copies.
+			return backup.AsLongReader(database, func() error { return run(command, args) })
 		},
 	})
 }

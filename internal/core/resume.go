@@ -136,12 +136,8 @@ func (c *Resume) uncheckedAccounts(b *Batch) (objections []payment.Objection) {
 		policy := b.rules.Serving(row.Account)
 		i := slices.IndexFunc(c.Checks, func(check payment.ProviderCheck) bool { return policy != nil && check.Provider == policy.Name })
 		switch {
-		case i >= 0 && c.Checks[i].Blind && b.gateway.RewoundTo < b.gateway.CreatedAt && !c.NothingLost:
-			objections = append(objections, payment.Objection{Reason: payment.CheckIncomplete, Provider: row.Name,
-				Message: fmt.Sprintf("The database was lost whole, and %q has no lists, so nothing shows what it has paid. "+
-					"Have your backend repeat all its requests, then force the resume.", row.Name)})
 		case i >= 0:
-			objections = append(objections, objectionsTo(&c.Checks[i])...)
+			objections = append(objections, c.objectionsTo(b, &c.Checks[i])...)
 		case b.gateway.Mode == ModeSandbox:
 			// Only its own server can reach the built-in sandbox, and no real money is at stake.
 		default:
@@ -152,8 +148,13 @@ func (c *Resume) uncheckedAccounts(b *Batch) (objections []payment.Objection) {
 	return objections
 }
 
-func objectionsTo(check *payment.ProviderCheck) (objections []payment.Objection) {
+func (c *Resume) objectionsTo(b *Batch, check *payment.ProviderCheck) (objections []payment.Objection) {
 	name := check.Provider
+	if check.Blind && b.gateway.RewoundTo < b.gateway.CreatedAt && !c.NothingLost {
+		objections = append(objections, payment.Objection{Reason: payment.CheckIncomplete, Provider: name,
+			Message: fmt.Sprintf("The rewind is older than this database, and %q has no lists, so nothing shows what it has paid. "+
+				"Have your backend repeat all its requests, then force the resume.", name)})
+	}
 	if check.Incomplete != "" {
 		objections = append(objections, payment.Objection{Reason: payment.CheckIncomplete, Provider: name,
 			Message: fmt.Sprintf("The comparison with %q is incomplete: %s. Try again when it answers.", name, check.Incomplete)})
