@@ -8,7 +8,6 @@ import (
 	"github.com/pixonce/pixonce/internal/core"
 	"github.com/pixonce/pixonce/internal/direct"
 	"github.com/pixonce/pixonce/payment"
-	"github.com/pixonce/pixonce/provider"
 	"github.com/pixonce/pixonce/sandbox/books"
 )
 
@@ -101,6 +100,7 @@ func (w *world) judgeCommit(c *commit) {
 	for _, op := range c.operations {
 		if op.Status != op.wasStatus || op.EndToEndID != "" && !op.wasNamed {
 			w.judgeOperation(op.Operation)
+			w.judgeFailure(op.Operation)
 		}
 	}
 }
@@ -136,20 +136,7 @@ func (w *world) judgeClaim(call *core.Call) *request {
 		fail("a send of %s was claimed during a pause or a recovery", r.Key)
 	case paysOut(op.Kind):
 		w.db.checkCover(op)
+		w.judgeResend(op, call)
 	}
 	return r
-}
-
-// judgeCancel rehearses a cancel whose inquiry has been answered. It must not succeed on a lookup that failed, or
-// while a forgotten request may still land. Money is lost that way too seldom for a short run to show it.
-func (w *world) judgeCancel(cancel core.Cancel) {
-	answers := cancel.Inquiry().Answers
-	unanswered := slices.ContainsFunc(answers, func(seen provider.Observation) bool { return seen.Outcome == provider.Unclear })
-	found := slices.ContainsFunc(answers, func(seen provider.Observation) bool { return seen.Outcome == provider.Found })
-	early := w.now < w.rules.LandedAt(&w.db.gateway)
-	op := w.db.operation(cancel.Key)
-	needsInquiry := op == nil && w.db.gateway.Recovering || op != nil && op.Unasked && op.Epoch == w.db.gateway.Epoch
-	if needsInquiry && !found && (unanswered || early) && w.rehearse(&cancel).Refusals[0] == nil {
-		fail("%s would be cancelled, and no lookup has shown that it will not be paid", cancel.Key)
-	}
 }

@@ -186,6 +186,7 @@ func (w *world) judgeOutlook(resume core.Resume) {
 	outlook := &core.Outlook{Operations: w.openPayouts(), NothingLost: resume.NothingLost, Checks: resume.Checks}
 	w.rehearse(outlook)
 	w.rehearse(&resume)
+	w.judgeObjections(&resume)
 	resume.Overridden = resume.Objections
 	commands := []core.Command{&resume}
 	for _, s := range w.sites {
