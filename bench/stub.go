@@ -55,11 +55,11 @@ func newStub() *stub {
 		http.Error(w, `{"code":"NOT_FOUND"}`, http.StatusNotFound)
 	})
 	mux.HandleFunc("GET /v1/pix/deposit/{key}", func(w http.ResponseWriter, r *http.Request) {
-		if charge, paid := s.charges.Load(r.PathValue("key")); paid {
-			_ = json.NewEncoder(w).Encode(charge)
-		} else {
-			fmt.Fprintf(w, `{"chargeId":1,"externalId":%q,"status":"pending"}`, r.PathValue("key"))
+		charge, paid := s.charges.Load(r.PathValue("key"))
+		if !paid {
+			charge = map[string]string{"externalId": r.PathValue("key"), "status": "pending"}
 		}
+		_ = json.NewEncoder(w).Encode(charge)
 	})
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
