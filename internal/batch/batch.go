@@ -21,8 +21,8 @@ import (
 	"github.com/pixonce/pixonce/payment"
 )
 
-// recent is how long a batch is compared with new ones, and how long after a resume a new batch may
-// be one that the restore wiped out. It is over a month, since last month's file is the usual mistake.
+// recent is how long a batch is compared with new ones. It is over a month, since last month's file is
+// the usual mistake.
 const recent = 35 * 24 * time.Hour
 
 // Service is one node's handle on the batches.

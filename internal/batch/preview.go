@@ -124,7 +124,7 @@ func (s *Service) reviewStored(u *upload, r *review) error {
 }
 
 func restoredLately(gateway core.Gateway) bool {
-	return gateway.Recovering || gateway.Loss.ResumedAt != 0 && now().Sub(gateway.Loss.ResumedAt) < recent
+	return gateway.Recovering || gateway.Loss.DoubtsBatchAt(now())
 }
 
 // first copies, so that a preview keeps no large file in memory, and never gives nil.

@@ -114,7 +114,7 @@ func (c *Create) inRecovery(b *Batch) bool {
 // batchMayBeLost reports whether a recovery that has ended may have wiped out a run of the row's batch.
 // Epochs go by the clock, so BatchEpoch is no later than the batch's confirmation.
 func (c *Create) batchMayBeLost(b *Batch) bool {
-	return c.GivenInRecovery && b.gateway.Loss.doubtsBatchAt(Time(c.BatchEpoch))
+	return c.GivenInRecovery && b.gateway.Loss.DoubtsBatchAt(Time(c.BatchEpoch))
 }
 
 // questionFailure keeps a wary database from failing a payout that a provider has already taken. The balance

@@ -33,25 +33,26 @@ type Loss struct {
 	From, NoticedAt, ResumedAt Time
 	// EarlierFrom and EarlierUntil span the losses before this one.
 	EarlierFrom, EarlierUntil Time
-	// RecentFrom is the earliest From of this loss and of those that it followed within BatchDoubtLasts.
+	// RecentFrom is the earliest From of this loss and of those that it followed within batchDoubtLasts.
 	RecentFrom Time
 }
 
-// BatchDoubtLasts is how long after a loss a batch that seems new may be one that the loss wiped out.
-const BatchDoubtLasts = 35 * day
+// batchDoubtLasts is how long after a loss a batch that seems new may be one that the loss wiped out.
+const batchDoubtLasts = 35 * day
 
 // followedBy gives the Loss once a further recovery has ended.
 func (l Loss) followedBy(r Recovery, now Time) Loss {
 	next := Loss{Epoch: r.Epoch, From: r.RewoundTo, NoticedAt: r.NoticedAt, ResumedAt: now,
 		EarlierFrom: earliest(l.EarlierFrom, l.From), EarlierUntil: l.NoticedAt, RecentFrom: r.RewoundTo}
-	if l.doubtsBatchAt(now) {
+	if l.DoubtsBatchAt(now) {
 		next.RecentFrom = min(next.RecentFrom, l.RecentFrom)
 	}
 	return next
 }
 
-func (l Loss) doubtsBatchAt(t Time) bool {
-	return l.ResumedAt != 0 && t < l.ResumedAt.Add(BatchDoubtLasts)
+// DoubtsBatchAt reports whether a batch that is given at a time may be one that the loss wiped out.
+func (l Loss) DoubtsBatchAt(t Time) bool {
+	return l.ResumedAt != 0 && t < l.ResumedAt.Add(batchDoubtLasts)
 }
 
 // allowsFor reports whether a recovery that has ended took a moment to be lost.
